@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv. Only Python 3.11 or newer and make are required.
+# Each target sets up what it needs in .venv. Only Python 3.15 and make are required.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -34,13 +34,18 @@ labelled: $(VENV)/has-base
 		--set 'features={kind: labelled, max_photons: 10}' --set sampling.shots=100000 --set model.kernel=null \
 		--set 'evaluation.baselines=[wl, wl_minmax, control]'
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# uv installs, since pip obeys the stale cap on Python in the metadata of GraKeL, which the tests compare with.
+INSTALL = $(BIN)/uv pip install -q --python $(BIN)/python
 
-$(VENV)/has-base: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 is needed: make PYTHON=python3.15")'
+	$(PYTHON) -m venv --clear $(VENV)
+	$(BIN)/pip install -q uv
+
+$(VENV)/has-base: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e .
 	touch $@
 
-$(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
+$(VENV)/has-%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e ".[$*]"
 	touch $@ $(VENV)/has-base

@@ -11,7 +11,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install .
       - run: gbs-runner plan configs/x8.yaml
       - run: gbs-runner run configs/x8.yaml --json

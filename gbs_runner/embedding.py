@@ -1,7 +1,5 @@
 """From graphs to states: the `embedding:` block, and the scale that it gives each graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass

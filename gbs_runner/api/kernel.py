@@ -1,7 +1,5 @@
 """The GBS graph kernel, as GraKeL's kernels are used."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Functions of one graph or state."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """GBS features as a scikit-learn transformer."""
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections import Counter

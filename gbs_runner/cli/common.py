@@ -1,7 +1,5 @@
 """Options and set-up that several commands share."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -158,6 +158,6 @@ def _seconds_to_wait(retry_after: str) -> float | None:
     try:
         date = email.utils.parsedate_tz(retry_after)
         seconds = email.utils.mktime_tz(date) - time.time() if date else float(retry_after)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return max(seconds, 0.0) if math.isfinite(seconds) else None

@@ -1,7 +1,5 @@
 """The protocol that every device follows, and the ways in which a call can fail."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 

@@ -1,7 +1,5 @@
 """The local simulator, alone or standing in for a Xanadu target."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What a device is asked to run: an embedding, before any compilation."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Each `device.kind`, and how to make it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What a device says it can run, and the check of a circuit against that."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -89,7 +87,7 @@ def read_specification(spec: Mapping[str, Any]) -> Specification:
 def _read(text: str) -> Specification:
     try:
         return _interpret(json.loads(text))
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise InputError(
             "The device's specification describes neither a general Gaussian device nor an X-series chip of up to "
             f"{LARGEST_X_CHIP} modes, so graphs cannot be compiled for it. Choose another target, such as X8_01."

@@ -1,4 +1,4 @@
-"""The one door to Strawberry Fields, whose last release predates today's SciPy and setuptools."""
+"""The one door to Strawberry Fields, whose last release predates today's Python, SciPy and setuptools."""
 
 import importlib
 import sys
@@ -8,7 +8,9 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from unittest import mock
+lazy from unittest import mock
+
+lazy from scipy import integrate
 
 _IMPORTING = threading.Lock()
 
@@ -28,22 +30,26 @@ def _resource_filename(package: str, relative: str) -> str:
 
 @cache
 def _import_once() -> ModuleType:
-    import scipy.integrate
-
     def simps(y: Any, x: Any = None, **options: Any) -> Any:
-        return scipy.integrate.simpson(y, x=x, **options)
+        return integrate.simpson(y, x=x, **options)
 
-    stand_in = ModuleType("pkg_resources")
-    stand_in.resource_filename = _resource_filename  # type: ignore[attr-defined]
-    # Both stand-ins are needed only during the import. So is the guard on the warning format, which it replaces.
-    sys.modules.setdefault("pkg_resources", stand_in)
+    resources = ModuleType("pkg_resources")
+    resources.resource_filename = _resource_filename  # type: ignore[attr-defined]
+    stand_ins = {
+        "pkg_resources": resources,
+        # Its parser, lark 0.12, knows these two by the names that Python 3.15 has dropped.
+        "sre_parse": importlib.import_module("re._parser"),
+        "sre_constants": importlib.import_module("re._constants"),
+    }
+    # The stand-ins are needed only during the import. So is the guard on the warning format, which it replaces.
+    added = [name for name, module in stand_ins.items() if sys.modules.setdefault(name, module) is module]
     try:
         with (
-            mock.patch.object(scipy.integrate, "simps", simps, create=True),
+            mock.patch.object(integrate, "simps", simps, create=True),
             mock.patch.object(warnings, "formatwarning", warnings.formatwarning),
             warnings.catch_warnings(action="ignore"),
         ):
             return importlib.import_module("strawberryfields")
     finally:
-        if sys.modules["pkg_resources"] is stand_in:
-            del sys.modules["pkg_resources"]
+        for name in added:
+            del sys.modules[name]

@@ -1,7 +1,5 @@
 """A device behind the Xanadu cloud protocol: hardware, or the emulator."""
 
-from __future__ import annotations
-
 import io
 import math
 import time
@@ -212,9 +210,9 @@ def _read_counts(archive: io.BytesIO, shape: tuple[int, int]) -> np.ndarray:
                 raise DeviceError(f"The result holds {dtype.name} values, not photon counts.")
             file.seek(0)
             counts = np.lib.format.read_array(file, allow_pickle=False)
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except zipfile.BadZipFile, zlib.error, EOFError:
         failure: DeviceError = TransientError("The result arrived cut off or damaged.")
-    except (KeyError, ValueError, RuntimeError):
+    except KeyError, ValueError, RuntimeError:
         failure = DeviceError("The result holds no array of samples.")
     else:
         if dtype.kind == "f" and not np.array_equal(counts, np.rint(counts)):

@@ -1,7 +1,5 @@
 """Reaching the configured device, and what to do when it does not answer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gbs_runner.config.models import Config

@@ -1,7 +1,5 @@
 """Steering an experiment's jobs by hand: submit, collect, retry and cancel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The parts of a result, as JSON values."""
 
-from __future__ import annotations
-
 import platform
 import shlex
 from collections import Counter

@@ -1,7 +1,5 @@
 """How stored samples compare with the model of their device."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

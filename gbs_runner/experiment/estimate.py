@@ -1,7 +1,5 @@
 """What a run will take in time, memory and disk, from a small pilot on this machine."""
 
-from __future__ import annotations
-
 import shutil
 import time
 from dataclasses import dataclass
@@ -111,7 +109,7 @@ def _memory_limit() -> float:
     """The machine's memory, or the container's where that is less."""
     try:
         return min(psutil.virtual_memory().total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return psutil.virtual_memory().total
 
 

@@ -1,7 +1,5 @@
 """Programs, samples, features and the Gram matrix, as files for other tools and machines."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a workload to its features, a few batches at a time."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from typing import cast

@@ -1,7 +1,5 @@
 """The click clusters that tell most about the label."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Samples that were recorded on another machine."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from pathlib import Path

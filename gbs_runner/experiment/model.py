@@ -1,7 +1,5 @@
 """A fitted model, and its file: plain arrays and JSON in an npz, so that loading it runs no code."""
 
-from __future__ import annotations
-
 import json
 import zipfile
 from dataclasses import dataclass

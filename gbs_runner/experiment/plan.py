@@ -1,7 +1,5 @@
 """What a run would do. Nothing is queued or submitted."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Scoring new graphs with a saved model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A run's folder: the result, and all that is needed to check it."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json
@@ -59,7 +57,7 @@ def folder_for(config: Config, workload: Workload, suffix: str = "") -> Path:
 def load_current(folder: Path) -> dict[str, Any] | None:
     try:
         result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return result | {"new_shots": 0} if result["versions"]["gbs-runner"] == __version__ else None
 

@@ -1,7 +1,5 @@
 """An experiment from its config to its saved result."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args

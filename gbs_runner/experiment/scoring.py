@@ -1,7 +1,5 @@
 """A dataset's folds, and the GBS kernel and the baselines on them."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A first look at a file, and a first config for it."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter

@@ -1,7 +1,5 @@
 """A config's graphs as tasks on its device, and getting their shots into the store."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What the stages of one command share: the store, the executor, and someone to tell."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Click clusters: the connected pieces of the subgraph that clicked, and their hashes."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

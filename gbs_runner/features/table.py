@@ -1,7 +1,5 @@
 """Feature matrices, and the additive counts that they are made from."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -59,7 +59,7 @@ def _real(array: np.ndarray, name: str) -> np.ndarray:
     if array.dtype.kind == "O":
         try:
             array = array.astype(np.complex128)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             _refuse_type(array, name)
     if array.dtype.kind == "c":
         if array.imag.any():

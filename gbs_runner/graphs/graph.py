@@ -1,7 +1,5 @@
 """The undirected, weighted, labelled graph that every reader produces."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

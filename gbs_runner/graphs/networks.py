@@ -112,7 +112,7 @@ def _weights(edges: Sequence[Edge], attribute: str, name: str) -> np.ndarray:
         value = attributes.get(attribute, 1.0)
         try:
             number = complex(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             number = complex("nan")
         if number.imag or number.real - number.real != 0:  # the difference is NaN for NaN and infinity
             raise InputError(

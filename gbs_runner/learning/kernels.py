@@ -1,7 +1,5 @@
 """Kernels on feature blocks, and their sums. What a kernel learns from data, it learns from training graphs alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What is to be predicted, how it is scored, and on which folds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Learners as cross-validation sees them: a grid, the scores along it, and one fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple

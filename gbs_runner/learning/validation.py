@@ -1,7 +1,5 @@
 """Nested cross-validation: the inner folds choose, and the outer folds score."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

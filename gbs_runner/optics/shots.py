@@ -1,7 +1,5 @@
 """Click samples, kept sparse: most modes of most shots are dark."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

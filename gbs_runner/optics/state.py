@@ -1,7 +1,5 @@
 """Gaussian states, in the form that the samplers use. Covariances are in xxpp order, at ħ = 2."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ A runner marks its batches in the store, and holds a file lock for as long as it
 the process dies, however it dies, so a dead runner's batches are free at once, with no lease to wait out.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The SQLite file of a job store: its schema, and transactions on it. It imports nothing heavy, for `status`."""
 
-from __future__ import annotations
-
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Where work runs: on threads, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -44,7 +42,7 @@ class Executor:
                 future.cancel()
 
 
-def chunks(items: Iterable[Item], weight: Callable[[Item], float]) -> Iterator[list[Item]]:
+def chunks[Item](items: Iterable[Item], weight: Callable[[Item], float]) -> Iterator[list[Item]]:
     """Runs of items whose weights add up to about 1, so that small items share the cost of being handed out."""
     chunk, total = [], 0.0
     for item in items:

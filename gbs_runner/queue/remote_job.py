@@ -40,7 +40,7 @@ class RemoteJobs:
                 batch = self._collect(batch, task, wait)
                 if batch.state != State.QUEUED:
                     return batch
-        except (TransientError, UnavailableError):
+        except TransientError, UnavailableError:
             raise  # no other batch would fare better
         except DeviceError as error:
             batch = self.store.batch(batch.id)
@@ -140,7 +140,7 @@ class RemoteJobs:
             if self._call("poll", batch, self.device.poll, batch.job_id).state == "waiting":
                 try:
                     self._call("poll", batch, self.device.cancel, batch.job_id)
-                except (TransientError, UnavailableError):
+                except TransientError, UnavailableError:
                     raise
                 except DeviceError as error:  # it may just have finished
                     self.store.update(batch, "cancel", "refused", str(error))

@@ -50,7 +50,7 @@ def decode(data: bytes, batch: Batch, modes: int) -> Shots | None:
             if zstandard.frame_content_size(frame) > 4 * batch.shots * max(modes, 1):
                 return None
             columns.append(np.frombuffer(zstandard.ZstdDecompressor().decompress(frame), f"<u{width}"))
-    except (struct.error, zstandard.ZstdError, TypeError, ValueError):
+    except struct.error, zstandard.ZstdError, TypeError, ValueError:
         return None
     clicks, clicked, counts = columns
     starts = np.zeros(len(clicks) + 1, np.int64)

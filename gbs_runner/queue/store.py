@@ -1,7 +1,5 @@
 """The job store: tasks, their batches, and the samples and history of each."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterable, Sequence

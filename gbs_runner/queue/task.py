@@ -1,7 +1,5 @@
 """A task is a program on a device. Its batches are ranges of its shots."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import Counter

@@ -40,7 +40,7 @@ def test_clones_pickles_and_leaves_its_input_alone(estimator):
     values = dense(fitted.fit_transform(graphs))
     assert values.shape == (12, len(set(fitted.get_feature_names_out())))
     assert np.allclose(dense(pickle.loads(pickle.dumps(fitted)).transform(graphs[3:5])), values[3:5])
-    assert all(map(nx.utils.graphs_equal, graphs, untouched))
+    assert all(map(nx.utils.graphs_equal, graphs, untouched, strict=False))
     with pytest.warns(UserWarning, match="less than the fitted scale"):
         assert np.isfinite(dense(fitted.transform([nx.complete_graph(15)]))).all()
 

@@ -212,7 +212,7 @@ class Api:
 async def _json_object(request: web.Request) -> dict[str, Any]:
     try:
         payload = json.loads(await request.read())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         payload = None
     if not isinstance(payload, dict):
         raise _invalid("body", "The body must be a JSON object.")

@@ -34,7 +34,7 @@ def _parse(content: bytes, where: str) -> np.ndarray:
         is_first_version = np.lib.format.read_magic(stream) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
         shape, is_fortran, dtype = read_header(stream)
-    except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
+    except ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError:
         raise InputError(f"{where} is not in NumPy's format. Write it with numpy.save or numpy.savez.") from None
     if dtype.hasobject:
         raise InputError(

@@ -55,7 +55,7 @@ def _spread_dicts(path: Path, text: str) -> Table:
         if literal not in parsed:
             try:  # NumPy's numbers print as np.float64(0.5)
                 parsed[literal] = dict(ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", literal[:10_000])))
-            except (ValueError, SyntaxError, TypeError, RecursionError):
+            except ValueError, SyntaxError, TypeError, RecursionError:
                 raise InputError(f"{path}, line {number}: {literal[:60]!r} is not a plain dict. Correct it.") from None
         nodes = ends.split()
         if len(nodes) not in (0, 2):

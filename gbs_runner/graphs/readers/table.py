@@ -178,7 +178,7 @@ class Table:
         separator = None if self.separator == SPACES else self.separator
         try:
             return np.loadtxt(lines, dtype, comments=None, delimiter=separator, ndmin=2) if self.sample() else None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
 
     def _check_length(self) -> None:

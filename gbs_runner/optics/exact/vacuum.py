@@ -91,7 +91,7 @@ def _log_determinant(nodes: int, edges: np.ndarray, weights: np.ndarray) -> floa
     return total + 2 * np.log(factor.diagonal()).sum()
 
 
-def _pivots(matrix: "csr_array") -> np.ndarray:
+def _pivots(matrix: csr_array) -> np.ndarray:
     """Choose nodes of low degree, no two of them neighbours, so that all can be eliminated at once."""
     degrees = np.diff(matrix.indptr)
     candidates = np.flatnonzero(degrees <= np.quantile(degrees, 0.3))
