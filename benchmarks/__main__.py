@@ -24,7 +24,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
 
     from benchmarks.timing import best_time, peak_bytes
-    from gbs_runner.report.formats import duration_text, size_text
+    from gbs_runner.text import duration_text, size_text
 
     print("| Work | Time | Shots a second | Memory | Peer | Its time | Ratio |\n|---|--:|--:|--:|---|--:|--:|")
     for group in options.groups or GROUPS:

@@ -19,7 +19,7 @@ from gbs_runner.learning.kernels import Kernel, Term, make_terms
 from gbs_runner.learning.problem import make_problem
 from gbs_runner.learning.trainers import make_trainer
 from gbs_runner.queue import executors
-from gbs_runner.report.formats import as_markdown
+from gbs_runner.text import as_markdown
 from tests.experiments import CONFIGS
 
 DEVELOPMENT = ("MUTAG", "BZR_MD", "ENZYMES", "PTC_FM", "NCI1")

@@ -20,7 +20,7 @@ from gbs_runner.experiment.workspace import open_workspace
 from gbs_runner.learning.kernels import Kernel, Term
 from gbs_runner.learning.trainers import make_trainer
 from gbs_runner.learning.validation import summarise
-from gbs_runner.report.formats import as_markdown, interval_text, score_text
+from gbs_runner.text import as_markdown, interval_text, score_text
 
 
 def main(table: Path) -> None:

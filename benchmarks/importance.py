@@ -9,7 +9,7 @@ import numpy as np
 
 import gbs_runner as gbs
 from benchmarks.timing import scratch
-from gbs_runner.report.formats import as_markdown
+from gbs_runner.text import as_markdown
 from tests.experiments import CONFIGS
 
 PHOTONS = [*map(str, range(7)), "overflow"]

@@ -19,7 +19,7 @@ from gbs_runner.experiment.featuring import fill_store
 from gbs_runner.experiment.starter import LABELLED_SHOTS
 from gbs_runner.experiment.workload import make_workload
 from gbs_runner.experiment.workspace import open_workspace
-from gbs_runner.report.formats import duration_text, size_text
+from gbs_runner.text import duration_text, size_text
 from tests.experiments import CONFIGS
 
 

@@ -14,3 +14,6 @@ class Progress:
 
     def warn(self, text: str) -> None:
         """Something that cannot wait for the result, where it will stand too."""
+
+
+SILENT = Progress()

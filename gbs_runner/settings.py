@@ -1,8 +1,10 @@
-"""The base of every block of settings."""
+"""The bases of every block of settings, and of every result."""
 
-from typing import Annotated, Any, Literal, get_args, get_origin
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 
 def _whole_number(value: Any) -> Any:
@@ -26,7 +28,12 @@ class Settings(BaseModel):
     """Unknown keys are errors. Fixed words may be written in any letter case."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, hide_input_in_errors=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        defer_build=True,
     )
 
     @field_validator("*", mode="before")
@@ -39,3 +46,36 @@ class Settings(BaseModel):
             return folded if folded in choices else word
 
         return [fold(word) for word in value] if isinstance(value, list) else fold(value)
+
+
+class Variant(Settings):
+    """A block whose `kind` picks its class, so that each kind has only its own keys.
+
+    The base of a family gives `kinds` and `usual_kind`. Each member gives `kind` a default: its name.
+    """
+
+    usual_kind: ClassVar[str]
+    kind: str
+
+    @classmethod
+    def kinds(cls) -> Mapping[str, type[Self]]:
+        raise NotImplementedError
+
+    @classmethod
+    def of(cls, block: Any) -> Self:
+        """The member that a dict describes. Raises ValidationError or ValueError."""
+        if isinstance(block, cls):
+            return block
+        if not isinstance(block, dict):
+            raise PydanticCustomError("model_type", "a block is needed")
+        kind = str(block.get("kind") or cls.usual_kind).lower().replace("-", "_")
+        if kind not in cls.kinds():
+            context = {"given": block["kind"], "kinds": list(cls.kinds())}
+            raise PydanticCustomError("unknown_kind", "there is no kind {given}", context)
+        return cls.kinds()[kind].model_validate(block | {"kind": kind})
+
+
+class Record(BaseModel):
+    """A part of a result. The terminal, the page and `--json` all read these."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)

@@ -27,6 +27,7 @@ def loopback_only(monkeypatch, tmp_path_factory):
     """No test may reach a real host, or read the user's own token or cache."""
     home = tmp_path_factory.getbasetemp()
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XANADU_CLOUD_HOST", "127.0.0.1")
     monkeypatch.setenv("XANADU_CLOUD_PORT", "9")
     monkeypatch.setenv("XANADU_CLOUD_TLS", "false")

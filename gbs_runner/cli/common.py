@@ -70,7 +70,7 @@ def experiment(
 
 
 def emit(value: Any, as_json: bool, show: Callable[[Any], None]) -> None:
-    from gbs_runner.report import formats
+    from gbs_runner import text as formats
 
     if as_json:
         typer.echo(formats.as_json(value))

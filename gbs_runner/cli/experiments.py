@@ -60,9 +60,10 @@ def predict(
     """Score new graphs with a run's model, scale and features."""
     import sys
 
+    from gbs_runner import text as formats
     from gbs_runner.cli.data import refuse_overwriting
     from gbs_runner.experiment import predict as predicting
-    from gbs_runner.report import formats, terminal
+    from gbs_runner.report import terminal
 
     refuse_overwriting(output, file)
     result = predicting.predict(run, file, jobs_dir, overrides or (), Bars())
@@ -108,8 +109,9 @@ def table(
     """Run several experiments, and print one table. Finished cells are kept, so it resumes."""
     import json
 
+    from gbs_runner import text as formats
     from gbs_runner.experiment.table import make_table
-    from gbs_runner.report import formats, terminal
+    from gbs_runner.report import terminal
 
     files = [own for path in configs for own in (sorted(path.glob("*.y*ml")) or [path])]
     settings = [*([f"dataset.folder={json.dumps(str(data_dir))}"] if data_dir else []), *(overrides or ())]

@@ -21,8 +21,8 @@ def plan(config: ConfigFile, jobs_dir: JobsDir = JOBS, overrides: Overrides = No
 
 
 def _show_plan(plan: dict[str, Any]) -> None:
-    from gbs_runner.report.formats import duration_text, size_text
     from gbs_runner.report.terminal import say, show_excluded, show_notes
+    from gbs_runner.text import duration_text, size_text
 
     say(f"{plan['fit']:,} of {plan['graphs']:,} graphs fit {plan['device']}", "bold")
     show_excluded(plan["excluded"])
@@ -135,8 +135,8 @@ def cancel(
 
 
 def _show_status(status: dict[str, Any]) -> None:
-    from gbs_runner.report.formats import size_text
     from gbs_runner.report.terminal import say, show_notes, show_table
+    from gbs_runner.text import size_text
 
     device = f" on {status['device']}" if "device" in status else ""
     missing = f", {status['missing_shots']:,} missing" if status.get("missing_shots") else ""

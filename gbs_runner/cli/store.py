@@ -61,8 +61,8 @@ def clean(
 
 
 def _show_usage(usage: dict[str, Any]) -> None:
-    from gbs_runner.report.formats import size_text
     from gbs_runner.report.terminal import say, show_table
+    from gbs_runner.text import size_text
 
     rows = [[own["experiment"], own["source"], own["graphs"], size_text(own["bytes"])] for own in usage["samples"]]
     show_table(

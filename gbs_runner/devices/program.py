@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbs_runner.optics.embedding import dense_matrix
+from gbs_runner.optics.noise import PerMode
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -16,14 +17,16 @@ class Program:
         edges: int32, shape (entries, 2): the places i <= j of A's non-zero entries, in ascending order.
         weights: The values of those entries.
         detector: "pnr" counts photons, and "threshold" only clicks.
+        photons: For a simulator: draw only shots with exactly so many detected photons.
     """
 
     modes: int
     edges: np.ndarray
     weights: np.ndarray
     scale: float
-    displacement: float = 0.0
+    displacement: PerMode = 0.0
     detector: str = "pnr"
+    photons: int | None = None
 
     def matrix(self) -> np.ndarray:
         """B, dense."""

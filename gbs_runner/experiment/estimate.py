@@ -20,7 +20,7 @@ from gbs_runner.features.histograms import bins
 from gbs_runner.learning.kernels import LANDMARKS, MAX_GRAM_GRAPHS
 from gbs_runner.learning.problem import Problem
 from gbs_runner.queue.sample_files import encode
-from gbs_runner.report.formats import size_text
+from gbs_runner.text import size_text
 
 _PILOT_GRAPHS = 8
 _PILOT_SHOTS = 2_000

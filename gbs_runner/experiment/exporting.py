@@ -20,7 +20,7 @@ from gbs_runner.learning.kernels import MAX_GRAM_GRAPHS
 from gbs_runner.optics.shots import Shots
 from gbs_runner.queue.count_files import write_counts
 from gbs_runner.queue.task import Task
-from gbs_runner.report.formats import as_csv
+from gbs_runner.text import as_csv
 
 
 def export(config: Config, workspace: Workspace, folder: Path, parts: list[str], file_format: str) -> dict[str, Any]:

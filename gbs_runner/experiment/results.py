@@ -20,8 +20,8 @@ from gbs_runner.learning.kernels import Kernel
 from gbs_runner.learning.problem import Problem
 from gbs_runner.learning.validation import Outcome
 from gbs_runner.queue.sample_files import write_durably
-from gbs_runner.report.formats import as_json
 from gbs_runner.report.page_data import PageData
+from gbs_runner.text import as_json
 
 VERSION = 1
 _GRAPHS_SHOWN = 1_000

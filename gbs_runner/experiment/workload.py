@@ -23,7 +23,7 @@ from gbs_runner.queue.executors import chunks
 from gbs_runner.queue.local_runner import run_local
 from gbs_runner.queue.remote_runner import RemoteRunner
 from gbs_runner.queue.task import State, Task, make_tasks
-from gbs_runner.report.formats import graphs_text
+from gbs_runner.text import graphs_text
 
 _LOCAL_BATCH_SECONDS = 0.25  # which bounds a bright state's memory, and the wait for Ctrl-C
 _COUNTS_A_RESULT = 2**23  # a remote result is dense, and several are in memory at once

@@ -21,6 +21,11 @@ class Graph:
         node_labels: Strings, one for each node, such as element symbols.
         edge_labels: Strings, one for each edge, such as bond orders.
         node_names: The file's own names for the nodes, where it has any.
+        node_attributes: float64, shape (nodes, attributes): measurements, such as coordinates.
+        node_weights: float64, one for each node. The embedding multiplies an edge's weight by those of its ends.
+        atoms: For a molecule, int8 of shape (nodes, 3): each atom's hydrogens, and whether it is in a ring and
+            aromatic.
+        smiles: For a molecule, a SMILES of it.
     """
 
     nodes: int
@@ -30,6 +35,10 @@ class Graph:
     node_labels: np.ndarray | None = None
     edge_labels: np.ndarray | None = None
     node_names: tuple[str, ...] | None = None
+    node_attributes: np.ndarray | None = None
+    node_weights: np.ndarray | None = None
+    atoms: np.ndarray | None = None
+    smiles: str | None = None
 
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {self.nodes} nodes, {len(self.edges)} edges)"

@@ -9,11 +9,11 @@ from typing import Any
 import jinja2
 import yaml
 
-from gbs_runner.report.formats import METRIC_NAMES, duration_text, interval_text, score_text
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots import PLOTS, draw_all
 from gbs_runner.report.plots.curves import setting_text
 from gbs_runner.report.plots.scores import score_name
+from gbs_runner.text import METRIC_NAMES, duration_text, interval_text, score_text
 
 SIGNIFICANCE = 0.05
 _CLAUSES = {

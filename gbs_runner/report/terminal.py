@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gbs_runner.report.formats import METRIC_NAMES, duration_text, graphs_text, interval_text, printable, score_text
+from gbs_runner.text import METRIC_NAMES, duration_text, graphs_text, interval_text, printable, score_text
 
 Result = Mapping[str, Any]
 

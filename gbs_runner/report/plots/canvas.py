@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from gbs_runner.report.formats import METRIC_NAMES
 from gbs_runner.report.page_data import PageData
+from gbs_runner.text import METRIC_NAMES
 
 INK, MUTED, FAINT = "#1c2430", "#5d6878", "#e6e9ee"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 
-from gbs_runner.report.formats import score_text
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots.canvas import (
     COLOURS,
@@ -21,6 +20,7 @@ from gbs_runner.report.plots.canvas import (
     tick_text,
 )
 from gbs_runner.report.plots.scores import score_name
+from gbs_runner.text import score_text
 
 _AXIS_NAMES = {
     "sampling.shots": "shots per graph",

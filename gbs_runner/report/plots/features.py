@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gbs_runner.report.formats import METRIC_NAMES
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots.canvas import (
     COLOURS,
@@ -22,6 +21,7 @@ from gbs_runner.report.plots.canvas import (
     room_for,
     short,
 )
+from gbs_runner.text import METRIC_NAMES
 
 _MOST_ROWS = 14
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from gbs_runner.report.formats import score_text
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots.canvas import (
     BLUES,
@@ -19,6 +18,7 @@ from gbs_runner.report.plots.canvas import (
     room_for,
     short,
 )
+from gbs_runner.text import score_text
 
 _SCORE_NAMES = {
     "gbs": "GBS kernel",

@@ -1,0 +1,1 @@
+"""What is done to stored shots: control of jobs, import, export and diagnosis."""
