@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+lazy from scipy import sparse
+
+lazy from gbs_runner.features.kind import FeatureKind
+
+# Aliases are read late, so naming these types imports nothing.
+type Matrix = np.ndarray | sparse.csr_array
+type _Kind = FeatureKind
 
 
 class Tally(NamedTuple):
@@ -27,8 +33,12 @@ class Tally(NamedTuple):
         return cls(filled.astype(np.uint64), counts[filled])
 
 
-Tallies = list[Tally]
-"""All that is counted for one graph. The first is its histogram, from the vacuum to the overflow bin."""
+type Tallies = list[Tally]
+"""All that is counted for one graph. The first holds each shot once: a histogram, for most kinds."""
+
+
+def shots_in(tallies: Tallies) -> int:
+    return int(tallies[0].counts.sum())
 
 
 def add(first: Tallies | None, second: Tallies) -> Tallies:
@@ -60,17 +70,19 @@ class Block:
         columns: The names of a dense block's columns, or the ascending uint64 keys of a sparse block's.
         photons: The photons that each dense column stands for. It is -1 for the overflow bin.
         weight: The block's share in a sum of kernels.
+        kernels: Those that suit the values. They share the weight equally.
     """
 
     name: str
-    values: np.ndarray | sparse.csr_array
+    values: Matrix
     columns: np.ndarray
     photons: np.ndarray | None = None
     weight: float = 1.0
+    kernels: tuple[str, ...] = ("rbf",)
 
     @property
     def is_sparse(self) -> bool:
-        return sparse.issparse(self.values)
+        return not isinstance(self.values, np.ndarray)
 
     @classmethod
     def of_rows(cls, name: str, keys: Sequence[np.ndarray], values: Sequence[np.ndarray]) -> Block:
@@ -81,11 +93,11 @@ class Block:
         places = np.concatenate([np.searchsorted(columns, row).astype(np.int32) for row in keys])
         starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
         matrix = sparse.csr_array((np.concatenate(values), places, starts), (len(keys), len(columns)))
-        return cls(name, matrix, columns)
+        return cls(name, matrix, columns, kernels=("minmax", "rbf"))
 
     def in_columns_of(self, known: np.ndarray) -> Block:
         """The same values with the `known` columns first, and the unseen ones after them."""
-        if not isinstance(self.values, sparse.csr_array):
+        if isinstance(self.values, np.ndarray):
             return self
         unseen = ~np.isin(self.columns, known)
         places = np.where(unseen, len(known) + np.cumsum(unseen) - 1, np.searchsorted(known, self.columns))
@@ -101,13 +113,15 @@ class Features:
     """What is learnt from, and the plain histogram beside it.
 
     Attributes:
-        histogram: Probabilities from the vacuum to the overflow bin. Cumulants have none.
-        conditional: The blocks hold probabilities given that a shot does not overflow.
+        kind: As finally fitted. New graphs go through this one.
+        histogram: Probabilities from the vacuum to the overflow bin, for the kinds that have them.
+        notes: What only the values showed, for the result to say.
     """
 
     blocks: list[Block]
-    histogram: Block | None
-    conditional: bool = False
+    kind: _Kind
+    histogram: Block | None = None
+    notes: tuple[str, ...] = ()
 
     def mean_shares(self) -> tuple[float | None, float | None]:
         """The shares of vacuum and of overflow shots, over all graphs."""
