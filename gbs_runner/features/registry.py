@@ -21,6 +21,11 @@ KINDS: dict[str, type[FeatureKind]] = {
 
 def released(block: dict[str, Any], format: int) -> FeatureKind:
     """The kind that a model file of this format means by its `features` block."""
-    if format == 1 and block.get("kind") == "labelled":
-        return Format1Labelled.model_validate(block)
-    return FeatureKind.of(block)
+    if format != 1:
+        return FeatureKind.of(block)
+    name = str(block.get("kind"))
+    kind = Format1Labelled if name == "labelled" else KINDS.get(name, Orbits)
+    # Format 1 recorded `conditional` whatever the kind.
+    if "conditional" not in kind.model_fields or not block.get("exact"):
+        block = {key: value for key, value in block.items() if key != "conditional"}
+    return kind.model_validate(block) if kind is Format1Labelled else FeatureKind.of(block)
