@@ -55,7 +55,8 @@ class ChainSampler:
         self.photons = float(patterns[0].mean(axis=0).sum()) + 1
         self._spread, self._centre = _heterodyne_map(state, self._order, matrix)
 
-    def draw(self, stream: int, first_shot: int, shots: int) -> Shots:
+    def draw(self, stream: int, indices: np.ndarray) -> Shots:
+        shots = len(indices)
         cluster = new_cluster(self.modes, len(self._links[1]), MAX_COUNT)
         table = np.empty(4096 + _SPARE, np.complex128)
         scratch = np.empty(1, np.uint64), *np.empty((2, self.modes), np.int64), np.empty(self.modes, np.complex128)
@@ -65,7 +66,7 @@ class ChainSampler:
         clicked, counts = np.empty((2, int(shots * self.photons) + block * self.modes), np.int32)
         for offset in range(0, shots, block):
             normals = np.empty((min(block, shots - offset), len(self._spread)))
-            fill_normal(normals, normal_key, first_shot + offset)
+            fill_normal(normals, normal_key, indices[offset:])
             draws = (normals @ self._spread).view(np.complex128)
             if starts[offset] + block * self.modes > len(clicked):
                 clicked, counts = np.resize(clicked, 2 * len(clicked)), np.resize(counts, 2 * len(counts))
@@ -73,11 +74,11 @@ class ChainSampler:
             while done < len(draws):
                 done, entries = _draw(
                     *(*self._links, self._diagonal, self._order, self._centre, draws),
-                    *(count_key, first_shot + offset, done, scratch, cluster, table, starts[offset:], clicked, counts),
+                    *(count_key, indices[offset:], done, scratch, cluster, table, starts[offset:], clicked, counts),
                 )
                 if entries == _TOO_MUCH_WORK:
                     raise LimitError(
-                        f"shot {first_shot + offset + done:,} passes the sampler's work limit ({chain_cost.LIMITS}), "
+                        f"a shot passes the sampler's work limit ({chain_cost.LIMITS}), "
                         f"and no shot is ever dropped. {chain_cost.REMEDY}"
                     )
                 if entries:
@@ -138,7 +139,7 @@ def _draw(
     centre: np.ndarray,
     draws: np.ndarray,
     stream: np.uint64,
-    first_shot: int,
+    indices: np.ndarray,
     done: int,
     scratch: tuple[np.ndarray, ...],
     cluster: Cluster,
@@ -151,7 +152,7 @@ def _draw(
     modes = len(order)
     generator, pattern, nearby, loops = scratch
     for shot in range(done, len(draws)):
-        start_shot(generator, stream, first_shot + shot)
+        start_shot(generator, stream, indices[shot])
         for mode in range(modes):
             pattern[mode] = nearby[mode] = 0
         end = starts[shot]

@@ -1,8 +1,10 @@
 """The scale c that turns an adjacency matrix A into the state's matrix B = cA."""
 
 import numpy as np
+lazy from scipy.sparse import coo_array, linalg
 
 from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.roots import brent_root
 
 MAX_SPECTRUM_NODES = 10_000
 _SPARSE_RADIUS_NODES = 300
@@ -32,8 +34,6 @@ def spectral_radius(nodes: int, edges: np.ndarray, weights: np.ndarray) -> float
         return 0.0
     if nodes <= _SPARSE_RADIUS_NODES:
         return float(np.abs(spectrum(nodes, edges, weights)).max())
-    from scipy.sparse import coo_array, linalg
-
     upper = coo_array((np.where(edges[:, 0] == edges[:, 1], weights / 2, weights), edges.T), (nodes, nodes)).tocsr()
     start = np.random.default_rng(0).uniform(0.5, 1.5, nodes)
     value = linalg.eigsh(upper + upper.T, k=1, v0=start, ncv=64, tol=1e-10, return_eigenvectors=False)
@@ -51,7 +51,6 @@ def scale_for_mean_photons(eigenvalues: np.ndarray, photons: float) -> float:
     radius = np.abs(eigenvalues).max(initial=0.0)
     if radius == 0 or photons == 0:
         return 0.0
-    from scipy.optimize import brentq
 
     # The bracket and tolerance are thewalrus's, so that values published with it are reproduced to the last digits.
     # Both are absolute, so the root is found in units where the radius is from 1 to 4.
@@ -59,7 +58,12 @@ def scale_for_mean_photons(eigenvalues: np.ndarray, photons: float) -> float:
     relative, top = eigenvalues / unit, 1 / (1e-10 + radius / unit)
     if mean_photons(relative * top) <= photons:
         raise LimitError(f"{photons:g} mean photons is too bright to embed. Ask for fewer.")
-    return float(brentq(lambda scale: mean_photons(relative * scale) - photons, 0, top) / unit)
+    return float(brent_root(lambda scale: mean_photons(relative * scale) - photons, 0, top) / unit)
+
+
+def scale_for_photons(nodes: int, edges: np.ndarray, weights: np.ndarray, photons: float) -> float:
+    """The c at which A gives so many mean photons."""
+    return scale_for_mean_photons(spectrum(nodes, edges, weights), photons)
 
 
 def check_scale(scale: float, radius: float) -> None:

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from gbs_runner.optics.limits import LimitError
+
 type PerMode = float | tuple[float, ...]
 """One value for all modes, or one for each."""
 
@@ -19,3 +23,18 @@ class Noise:
     loss: PerMode = 0.0
     dark_counts: PerMode = 0.0
     max_count: int | None = None
+
+
+NOISELESS = Noise()
+
+
+def per_mode(value: PerMode, modes: int, name: str) -> np.ndarray:
+    """The value of each mode. `name` is the setting's, for the error."""
+    values = np.asarray(value, float)
+    if values.ndim == 0:
+        return np.full(modes, values)
+    if values.shape != (modes,):
+        raise LimitError(
+            f"it has {modes:,} modes, and {name} has {values.size:,} values. Give one number, or one for each mode."
+        )
+    return values

@@ -1,92 +1,141 @@
-"""The choice between the two samplers, and loss."""
+"""Exact samplers of a state, with its noise and post-selection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
-from numba import njit
 
-from gbs_runner.optics import walk_sampler
-from gbs_runner.optics.chain_sampler import ChainSampler
-from gbs_runner.optics.embedding import dense_matrix
-from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.cost import check_acceptance, check_noise, has_positive_walks, known_acceptance
+from gbs_runner.optics.limits import check_modes
+from gbs_runner.optics.noise import NOISELESS, Noise, PerMode
+from gbs_runner.optics.rejection import first_accepted
 from gbs_runner.optics.shots import Shots
-from gbs_runner.optics.state import GaussianState
-from gbs_runner.optics.streams import start_shot, substream, uniform
-from gbs_runner.optics.walk_sampler import WalkSampler
+from gbs_runner.optics.state import GaussianState, graph_state
+lazy from gbs_runner.optics.chain_sampler import ChainSampler
+lazy from gbs_runner.optics.detection import detect
+lazy from gbs_runner.optics.walk_sampler import WalkSampler
+
+_PILOT_HITS = 30
+_PILOT_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
+class Source(Protocol):
+    """Draws photon counts. `photons` is about the mean of a shot, and `seconds_per_shot` is for one core."""
+
+    modes: int
+    photons: float
+    seconds_per_shot: float
+
+    def draw(self, stream: int, indices: np.ndarray) -> Shots:
+        """The shots with these uint64 indices, in the endless sequence that `stream` names."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sampler:
-    """An exact sampler of one state: `source` draws the photons, and each is then lost with probability `loss`."""
+    """An exact sampler of one state: `source` draws the photons, and the detectors' noise follows.
 
-    source: WalkSampler | ChainSampler
-    loss: float
+    Attributes:
+        total: The photons that a shot must have, where rejection sees to it.
+        acceptance: The share of shots that have them.
+    """
+
+    source: Source
+    loss: np.ndarray
+    dark_counts: np.ndarray
+    max_count: int | None
+    total: int | None = None
+    acceptance: float = 1.0
+
+    @property
+    def modes(self) -> int:
+        return self.source.modes
+
+    @property
+    def photons(self) -> float:
+        """About the mean of a shot, to size buffers by."""
+        return self.source.photons + float(self.dark_counts.sum()) if self.total is None else self.total
 
     @property
     def seconds_per_shot(self) -> float:
         """A rough estimate, for one core."""
-        return self.source.seconds_per_shot
+        return (self.source.seconds_per_shot + 2e-8 * float(self.dark_counts.sum())) / self.acceptance
 
     @property
     def batch_size(self) -> int:
         """Shots that are worth a call, and whose buffers stay small."""
-        return int(np.clip(0.01 / self.seconds_per_shot, 256, 2**16))
+        seconds = self.seconds_per_shot
+        return int(np.clip(0.01 / seconds, np.clip(1 / seconds, 1, 256), 2**16))
 
     def draw(self, stream: int, first_shot: int, shots: int) -> Shots:
         """The shots `first_shot` to `first_shot + shots - 1` of the endless sequence that `stream` names."""
-        drawn = self.source.draw(stream, first_shot, shots)
-        if self.loss == 0:
-            return drawn
-        _thin(drawn.starts, drawn.clicked, drawn.counts, self.loss, substream(stream, 2), first_shot)
-        return drawn.between(0, shots)
+        indices = np.arange(first_shot, first_shot + shots, dtype=np.uint64)
+        if self.total is None:
+            return self._detected(stream, indices)
+
+        def propose(attempts: np.ndarray) -> tuple[Shots, np.ndarray]:
+            drawn = self._detected(stream, attempts)
+            return drawn, drawn.totals() == self.total
+
+        return first_accepted(propose, indices, self.acceptance, replace(self, acceptance=1.0).batch_size)
+
+    def _detected(self, stream: int, indices: np.ndarray) -> Shots:
+        return detect(self.source.draw(stream, indices), self.loss, self.dark_counts, self.max_count, stream, indices)
 
 
-def graph_state(modes: int, edges: np.ndarray, weights: np.ndarray, displacement: float, loss: float) -> GaussianState:
-    """The state whose matrix B has these entries. A graph that is too large is refused before B is built."""
-    check_modes(modes)
-    return GaussianState(dense_matrix(modes, edges, weights), np.full(modes, float(displacement)), loss)
+def graph_sampler(
+    modes: int,
+    edges: np.ndarray,
+    weights: np.ndarray,
+    displacement: PerMode,
+    noise: Noise,
+    photons: int | None,
+    shots: int,
+) -> Sampler:
+    """As `make_sampler`, for the state whose matrix B has these entries."""
+    return make_sampler(graph_state(modes, edges, weights, displacement), shots, noise, photons)
 
 
-def check_modes(modes: int) -> None:
-    if modes > walk_sampler.MAX_MODES:
-        raise LimitError(
-            f"it has {modes:,} nodes, and the sampler's limit is {walk_sampler.MAX_MODES:,}. Use exact features."
-        )
+def make_sampler(state: GaussianState, shots: int, noise: Noise = NOISELESS, photons: int | None = None) -> Sampler:
+    """The fastest sampler for the state.
 
-
-def make_sampler(state: GaussianState, shots: int) -> Sampler:
-    """The faster sampler for the state. `shots` decides only whether the state is refused.
+    Args:
+        shots: How many will be drawn. It decides only whether the state is refused.
+        photons: The total that every shot is to have, after all noise.
 
     Raises:
-        LimitError: The state is too bright, dense or large.
+        LimitError: The state is too bright, dense or large, or hardly ever gives `photons`.
     """
     check_modes(state.modes)
-    if walk_sampler.has_positive_walks(state):
-        return Sampler(WalkSampler(state), state.loss)
-    chain, loss = ChainSampler(state), state.loss
-    if loss > 0:
+    loss, dark_counts = check_noise(noise, state.modes, photons)
+    acceptance = 1.0 if photons is None else known_acceptance(state, noise, photons)
+    source: Source
+    if has_positive_walks(state):
+        source = WalkSampler(state)
+    else:
+        source, loss = _chain(state, loss)
+    sampler = Sampler(source, loss, dark_counts, noise.max_count)
+    if acceptance is None:
+        acceptance = _pilot_acceptance(sampler, photons)
+    if not isinstance(source, WalkSampler):
+        source.cost.check(shots / acceptance)
+    return replace(sampler, total=photons, acceptance=acceptance)
+
+
+def _chain(state: GaussianState, loss: np.ndarray) -> tuple[ChainSampler, np.ndarray]:
+    """The general sampler, and the loss that is left to apply."""
+    chain = ChainSampler(state)
+    if loss.any():
         # Taking the loss into the state leaves fewer photons to draw, but a denser matrix.
-        mixed = ChainSampler(GaussianState.from_covariance(*state.moments(loss)))
+        mixed = ChainSampler(GaussianState.from_covariance(*state.moments(tuple(loss))))
         if mixed.seconds_per_shot < chain.seconds_per_shot:
-            chain, loss = mixed, 0.0
-    chain.cost.check(shots)
-    return Sampler(chain, loss)
+            return mixed, np.zeros_like(loss)
+    return chain, loss
 
 
-@njit(cache=True, nogil=True)
-def _thin(
-    starts: np.ndarray, clicked: np.ndarray, counts: np.ndarray, loss: float, stream: np.uint64, first_shot: int
-) -> None:
-    """Lose photons in place."""
-    generator = np.empty(1, np.uint64)
-    read, write = 0, 0
-    for shot in range(len(starts) - 1):
-        start_shot(generator, stream, first_shot + shot)
-        while read < starts[shot + 1]:
-            kept = 0
-            for _ in range(counts[read]):
-                kept += uniform(generator) >= loss
-            clicked[write], counts[write] = clicked[read], kept
-            write += kept > 0
-            read += 1
-        starts[shot + 1] = write
+def _pilot_acceptance(sampler: Sampler, photons: int) -> float:
+    """The share of a fixed run of shots that have this total."""
+    hits, drawn, size = 0, 0, min(sampler.batch_size, 1024)
+    while hits < _PILOT_HITS and (drawn < 1024 or drawn * sampler.seconds_per_shot < _PILOT_SECONDS):
+        hits += int((sampler.draw(0, drawn, size).totals() == photons).sum())
+        drawn, size = drawn + size, min(2 * size, sampler.batch_size)
+    return check_acceptance(hits / drawn, photons, 1 / drawn)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+lazy from gbs_runner.optics.scatter import scatter
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,29 @@ class Shots:
         span = slice(starts[0], starts[-1])
         return Shots(self.modes, starts - starts[0], self.clicked[span], self.counts[span])
 
+    def take(self, indices: np.ndarray) -> Shots:
+        """The shots at these places, in this order."""
+        first = self.starts[indices]
+        sizes = self.starts[1:][indices] - first
+        starts = np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes)])
+        entries = np.repeat(first - starts[:-1], sizes) + np.arange(starts[-1])
+        return Shots(self.modes, starts, self.clicked[entries], self.counts[entries])
+
+    def with_total(self, photons: int) -> Shots:
+        """The shots that have exactly so many photons."""
+        return self.take(np.flatnonzero(self.totals() == photons))
+
+    def in_order(self, modes: Sequence[int] | np.ndarray) -> Shots:
+        """The same shots with the modes permuted: new mode i is old mode `modes[i]`."""
+        return Shots(self.modes, self.starts, np.argsort(modes).astype(np.int32)[self.clicked], self.counts)
+
+    def saturated(self, max_count: int) -> Shots:
+        """What detectors that count no further would have seen."""
+        return Shots(self.modes, self.starts, self.clicked, np.minimum(self.counts, min(max_count, 2**31 - 1)))
+
     def thresholded(self) -> Shots:
         """What detectors that cannot count photons would have seen."""
-        return Shots(self.modes, self.starts, self.clicked, np.ones_like(self.counts))
+        return self.saturated(1)
 
     def totals(self) -> np.ndarray:
         """The photons in each shot."""
@@ -59,12 +80,5 @@ class Shots:
         """Photon counts of shape (shots, modes). A given `out` must hold zeros."""
         if out is None:
             out = np.zeros((len(self), self.modes), np.int32)
-        _scatter(self.starts, self.clicked, self.counts, out)
+        scatter(self.starts, self.clicked, self.counts, out)
         return out
-
-
-@njit(cache=True, nogil=True)
-def _scatter(starts: np.ndarray, clicked: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    for shot in range(len(starts) - 1):
-        for k in range(starts[shot], starts[shot + 1]):
-            out[shot, clicked[k]] = counts[k]

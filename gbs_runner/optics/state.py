@@ -4,26 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.embedding import dense_matrix
+from gbs_runner.optics.limits import LimitError, check_modes
+from gbs_runner.optics.noise import PerMode, per_mode
 
 _ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianState:
-    """The pure state exp(½ a†Ba†)|0⟩, displaced, and then attenuated.
+    """The pure state exp(½ a†Ba†)|0⟩, displaced.
 
     Attributes:
         matrix: B, real or complex, symmetric, with singular values below 1.
         amplitudes: The coherent amplitude α of each mode.
-        loss: The fraction of photons lost, alike on every mode.
         noise: For a mixed state, F of shape (2 · modes, rank): (Re α, Im α) varies from shot to shot with
             covariance FFᵀ.
     """
 
     matrix: np.ndarray
     amplitudes: np.ndarray
-    loss: float = 0.0
     noise: np.ndarray | None = None
 
     @property
@@ -41,16 +41,18 @@ class GaussianState:
         identity = np.eye(2 * self.modes)
         return 2 * np.linalg.inv(identity - np.block([[real, imaginary], [imaginary, -real]])) - identity
 
-    def moments(self, loss: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, loss: PerMode = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The covariance and the means of the quadratures, after the given loss."""
         covariance = self.pure_covariance()
         if self.noise is not None:
             covariance += 4 * self.noise @ self.noise.T
         means = 2 * np.concatenate([self.amplitudes.real, self.amplitudes.imag])
-        return (1 - loss) * covariance + loss * np.eye(len(means)), np.sqrt(1 - loss) * means
+        lost = np.tile(per_mode(loss, self.modes, "loss"), 2)
+        kept = np.sqrt(1 - lost)
+        return kept[:, None] * covariance * kept + np.diag(lost), kept * means
 
     @classmethod
-    def from_covariance(cls, covariance: np.ndarray, means: np.ndarray, loss: float = 0.0) -> GaussianState:
+    def from_covariance(cls, covariance: np.ndarray, means: np.ndarray) -> GaussianState:
         """Split any Gaussian state into a pure one and a random displacement (Williamson).
 
         Rounding noise is cleared, so that a graph's state gets its zeros and its signs back.
@@ -72,7 +74,13 @@ class GaussianState:
         thermal = symplectic > 1 + _ROUNDING * variances[-1] ** 2
         noise = frame[:, thermal] * np.sqrt(1 - 1 / symplectic[thermal]) / 2 if thermal.any() else None
         amplitudes = (means[:modes] + 1j * means[modes:]) / 2
-        return cls(_without_rounding((matrix + matrix.T) / 2, 1.0), _without_rounding(amplitudes, 1.0), loss, noise)
+        return cls(_without_rounding((matrix + matrix.T) / 2, 1.0), _without_rounding(amplitudes, 1.0), noise)
+
+
+def graph_state(modes: int, edges: np.ndarray, weights: np.ndarray, displacement: PerMode) -> GaussianState:
+    """The state whose matrix B has these entries. A graph that is too large is refused before B is built."""
+    check_modes(modes)
+    return GaussianState(dense_matrix(modes, edges, weights), per_mode(displacement, modes, "displacement"))
 
 
 def _without_rounding(values: np.ndarray, size: float) -> np.ndarray:

@@ -64,11 +64,11 @@ _HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
 
 
 @njit(cache=True, nogil=True)
-def fill_normal(out: np.ndarray, stream: np.uint64, first_shot: int) -> None:
+def fill_normal(out: np.ndarray, stream: np.uint64, indices: np.ndarray) -> None:
     """Fill each row with the standard normal numbers of one shot."""
     generator = np.empty(1, np.uint64)
     for shot in range(out.shape[0]):
-        start_shot(generator, stream, first_shot + shot)
+        start_shot(generator, stream, indices[shot])
         for column in range(out.shape[1]):
             while True:
                 bits = _bits(generator)

@@ -13,22 +13,12 @@ from numba import njit
 from scipy.linalg import lapack
 
 from gbs_runner.optics.embedding import mean_photons
-from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.limits import MAX_MEAN_PHOTONS, LimitError, check_brightness
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState
 from gbs_runner.optics.streams import fill_alias, pick, start_shot, substream, uniform
 
-MAX_MODES = 10_000
-MAX_MEAN_PHOTONS = 10_000
 _MAX_ALIAS_SLOTS = 2**18  # past this the tables leave the cache, and scanning the neighbours is as fast
-
-
-def has_positive_walks(state: GaussianState) -> bool:
-    """Whether the walk sampler applies. The overall sign of γ does not matter: a walk has two ends."""
-    if state.noise is not None or np.iscomplexobj(state.matrix) or (state.matrix < 0).any():
-        return False
-    loops = state.loop_weights()
-    return not np.iscomplexobj(loops) and bool((loops >= 0).all() or (loops <= 0).all())
 
 
 class WalkSampler:
@@ -43,31 +33,24 @@ class WalkSampler:
         displaced = float(state.amplitudes @ state.amplitudes)
         self.photons = float(np.vdot(inverse, inverse)) - modes + displaced  # a bound: it counts the odd loops too
         if self.photons > MAX_MEAN_PHOTONS:
-            _check_brightness(mean_photons(np.linalg.eigvalsh(state.matrix)) + displaced)
+            check_brightness(mean_photons(np.linalg.eigvalsh(state.matrix)) + displaced)
         self._tables = _prepare(state.matrix, inverse, np.abs(state.loop_weights()), np.abs(state.amplitudes))
         scanned = 0 if len(self._tables[-1]) else len(self._tables[1]) / modes
         self.seconds_per_shot = 2e-8 + self.photons * (1.2e-8 + 1e-9 * scanned)
 
-    def draw(self, stream: int, first_shot: int, shots: int) -> Shots:
+    def draw(self, stream: int, indices: np.ndarray) -> Shots:
+        shots = len(indices)
         starts = np.zeros(shots + 1, np.int64)
         room = int(shots * min(self.photons, self.modes) * 1.1) + self.modes + 1
         clicked, counts = np.empty(room, np.int32), np.empty(room, np.int32)
         path = np.empty(4096, np.uint32)
         done, key = 0, substream(stream, 0)
-        while (done := _draw(*self._tables, key, first_shot, done, path, starts, clicked, counts)) < shots:
+        while (done := _draw(*self._tables, key, indices, done, path, starts, clicked, counts)) < shots:
             if starts[done] + self.modes >= len(clicked):
                 clicked, counts = np.resize(clicked, 2 * len(clicked)), np.resize(counts, 2 * len(counts))
             else:
                 path = np.empty(4 * len(path), np.uint32)
         return Shots(self.modes, starts, clicked[: starts[-1]], counts[: starts[-1]])
-
-
-def _check_brightness(photons: float) -> None:
-    if photons > MAX_MEAN_PHOTONS:
-        raise LimitError(
-            f"it would hold {photons:.3g} photons a shot on average, and the sampler's limit is "
-            f"{MAX_MEAN_PHOTONS:,}. Use a dimmer scale (such as fraction: 0.9), or exact features."
-        )
 
 
 @njit(cache=True, nogil=True)
@@ -120,7 +103,7 @@ def _draw(
     root_table: np.ndarray,
     step_tables: np.ndarray,
     stream: np.uint64,
-    first_shot: int,
+    indices: np.ndarray,
     done: int,
     path: np.ndarray,
     starts: np.ndarray,
@@ -141,7 +124,7 @@ def _draw(
     for shot in range(done, len(starts) - 1):
         if starts[shot] + modes >= len(clicked):
             return shot
-        start_shot(generator, stream, first_shot + shot)
+        start_shot(generator, stream, indices[shot])
         length = np.uint64(0)
         for _ in range(rounds):
             product = uniform(generator)
