@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from gbs_runner.devices.blackbird import NAME, read_gates, write_gates, write_header
-from gbs_runner.devices.device import DoesNotFitError
+from gbs_runner.devices.device import Device, DoesNotFitError
 from gbs_runner.devices.gates import MEASUREMENTS, CircuitError, Gate
 from gbs_runner.devices.placement import Placement, place
 from gbs_runner.devices.program import Program
@@ -18,7 +18,8 @@ from gbs_runner.devices.specification import Specification, read_specification
 from gbs_runner.devices.strawberry import strawberryfields
 from gbs_runner.devices.targets import GENERAL
 from gbs_runner.errors import InputError
-from gbs_runner.optics.shots import Shots
+from gbs_runner.optics.noise import PerMode
+lazy from gbs_runner.optics.shots import Shots
 
 _CACHE_BYTES = 128 << 20
 _NEGLIGIBLE = 1e-15  # an entry of an orthogonal matrix that needs no beamsplitter
@@ -82,13 +83,19 @@ def compile_program(
     """
     if not NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a circuit. Use letters, digits and _, starting with a letter.")
+    program.require_modes()
     device = read_specification(GENERAL.spec if spec is None else spec)
     return replace(_compile(program, device), detector=program.detector, name=name, shots=shots)
 
 
+def compile_for(device: Device, program: Program, *, name: str = "gbs", shots: int = 1) -> Circuit:
+    """Compile for a device's `specification`, or for the general target if it has none."""
+    return compile_program(program, getattr(device, "specification", None), name=name, shots=shots)
+
+
 @cached(
     LRUCache(_CACHE_BYTES, getsizeof=lambda circuit: len(circuit.body) + 64 * circuit.modes + 1024),
-    key=lambda program, device: (device, program.scale, *program.describe().values()),
+    key=lambda program, device: (device, program.scale, repr(program.describe())),
     condition=threading.Condition(),  # threads that want the same program wait for the first
 )
 def _compile(program: Program, device: Specification) -> Circuit:
@@ -118,16 +125,16 @@ def _chip_gates(placement: Placement) -> list[Gate]:
     return gates
 
 
-def _general_gates(placement: Placement, displacement: float) -> list[Gate]:
+def _general_gates(placement: Placement, displacement: PerMode) -> list[Gate]:
     """The squeezers' phases carry the eigenvalues' signs, so the interferometer is real and needs no phase gates."""
     gates = [
         Gate("Sgate", (r, math.pi if sign > 0 else 0.0), (mode,))
         for mode, (r, sign) in enumerate(zip(placement.squeezing.tolist(), placement.signs, strict=True))
     ]
     gates += [Gate("BSgate", (angle, 0.0), (mode, mode + 1)) for mode, angle in _rectangular_mesh(placement.basis)]
-    if displacement:
-        amplitude = (abs(float(displacement)), 0.0 if displacement > 0 else math.pi)
-        gates += [Gate("Dgate", amplitude, (mode,)) for mode in range(len(placement.basis))]
+    for mode, amplitude in enumerate(np.broadcast_to(displacement, len(placement.basis)).tolist()):
+        if amplitude:
+            gates.append(Gate("Dgate", (abs(float(amplitude)), 0.0 if amplitude > 0 else math.pi), (mode,)))
     return gates
 
 

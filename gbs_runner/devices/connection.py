@@ -8,7 +8,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from urllib.parse import quote, quote_plus
 
 import requests
@@ -17,8 +17,6 @@ import xcc
 
 from gbs_runner.devices.credentials import CLOSED, PREFIX, Endpoint, is_loopback
 from gbs_runner.devices.device import DeviceError, TransientError, UnavailableError
-
-T = TypeVar("T")
 
 _LONGEST_QUOTE = 400  # characters of a server's text in a message
 _CONNECT_SECONDS = 5.0
@@ -39,7 +37,7 @@ class Connection(xcc.Connection):
     def __repr__(self) -> str:
         return f"<Connection: {self.url()}>"
 
-    def attempt(self, call: Callable[[], T]) -> T:
+    def attempt[T](self, call: Callable[[], T]) -> T:
         """Make a call through the client, and turn whatever it raises into one clean DeviceError."""
         try:
             if self.access_token is None:

@@ -1,15 +1,15 @@
 """The protocol that every device follows, and the ways in which a call can fail."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, Self, runtime_checkable
 
-from gbs_runner.devices.program import Program
-from gbs_runner.errors import InputError
-from gbs_runner.optics.shots import Shots
+import numpy as np
 
-
-class DoesNotFitError(InputError):
-    """The device cannot run a program. The message gives the reason and the remedy, but not the graph's name."""
+from gbs_runner.devices.program import DoesNotFitError as DoesNotFitError
+from gbs_runner.devices.program import Program, describe_per_mode
+from gbs_runner.optics.noise import Noise
+lazy from gbs_runner.optics.shots import Shots
 
 
 class DeviceError(Exception):
@@ -44,14 +44,45 @@ class Profile:
     Attributes:
         source: What really draws the shots: "hardware", "emulator" or "simulator".
         identity: All else about the device that decides the shots, as JSON, such as its kind and target.
-        loss: The fraction of photons lost, as set or as published, where it is known.
+        loss: The fraction of photons lost, as set or as published, where it is known. A mean, if modes differ.
         certificate: The device's own account of its calibration.
+        noise: All that is known of its noise, by the program's modes.
     """
 
     source: str
     identity: dict[str, Any]
     loss: float | None = None
     certificate: dict[str, Any] = field(default_factory=dict)
+    noise: Noise = field(default_factory=Noise)
+
+    def __post_init__(self) -> None:
+        if self.loss and self.noise == Noise():
+            object.__setattr__(self, "noise", Noise(self.loss))
+
+    @classmethod
+    def of(
+        cls, source: str, identity: dict[str, Any], noise: Noise | None, certificate: dict[str, Any] | None = None
+    ) -> Self:
+        """The profile of a device with this noise, or with None if its noise is unknown."""
+        loss = None if noise is None else float(np.mean(noise.loss))
+        return cls(source, identity, loss, certificate or {}, noise or Noise())
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """Read what `dataclasses.asdict` gave. Format 1 stored no noise."""
+        stored = fields.get("noise", {})
+        noise = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+        return cls(**fields | {"noise": Noise(**noise)})
+
+
+def describe_noise(noise: Noise) -> dict[str, Any]:
+    """Noise as it enters an identity. What is switched off is left out, so identities from format 1 still hold."""
+    described: dict[str, Any] = {"loss": describe_per_mode(noise.loss)}
+    if np.any(noise.dark_counts):
+        described["dark_counts"] = describe_per_mode(noise.dark_counts)
+    if noise.max_count is not None:
+        described["max_count"] = noise.max_count
+    return described
 
 
 @dataclass(frozen=True)
@@ -102,6 +133,20 @@ class LocalDevice(Device, Protocol):
 
     def draw(self, job: Job) -> Shots:
         """Run the job now."""
+
+
+@runtime_checkable
+class SizedToPrograms(Protocol):
+    """A simulator that chooses limits for each program, which a result should record."""
+
+    def limits_for(self, programs: Iterable[Program]) -> dict[str, Any]:
+        """The limits, as JSON."""
+
+
+def certificate_for(device: Device, programs: Iterable[Program]) -> dict[str, Any]:
+    """A simulator's certificate, with any limits that it chooses for these programs."""
+    limits = device.limits_for(programs) if isinstance(device, SizedToPrograms) else {}
+    return device.profile().certificate | limits
 
 
 @runtime_checkable

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbs_runner.devices.device import DoesNotFitError
-from gbs_runner.devices.program import Program
+from gbs_runner.devices.program import DoesNotFitError, Program
 from gbs_runner.devices.specification import Specification
 from gbs_runner.optics.embedding import dense_matrix
 
@@ -48,6 +47,7 @@ def fixed_scale(program: Program, device: Specification) -> float | None:
 
 def place(program: Program, device: Specification) -> Placement:
     """Fit the program to the device, or raise DoesNotFitError with the first reason why it cannot be."""
+    program.require_modes()
     if program.modes > device.modes:
         raise DoesNotFitError(
             f"it has {program.modes} nodes, and {device.target} has {device.modes} modes. "
@@ -71,9 +71,9 @@ def _place_freely(program: Program) -> Placement:
 
 def _place_on_chip(program: Program, device: Specification, squeezing: float) -> Placement:
     half, target = device.modes // 2, device.target
-    if program.displacement:
+    if displacement := max(np.atleast_1d(program.displacement), key=abs):
         raise DoesNotFitError(
-            f"the displacement is {program.displacement:g}, and {target} cannot displace. Set `displacement: 0`."
+            f"the displacement is {displacement:g}, and {target} cannot displace. Set `displacement: 0`."
         )
     adjacency = dense_matrix(program.modes, program.edges, program.weights)
     block = np.zeros((half, half))

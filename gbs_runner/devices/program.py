@@ -5,13 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gbs_runner.errors import InputError
 from gbs_runner.optics.embedding import dense_matrix
-from gbs_runner.optics.noise import PerMode
+from gbs_runner.optics.noise import Noise, PerMode
+
+
+class DoesNotFitError(InputError):
+    """The device cannot run a program. The message gives the reason and the remedy, but not the graph's name."""
+
+
+def describe_per_mode(value: PerMode) -> str | list[str]:
+    """A value as it enters an identity: to 12 digits, and once if all modes agree."""
+    texts = [f"{entry + 0.0:.12g}" for entry in np.atleast_1d(value).tolist()]
+    return texts[0] if len(set(texts)) == 1 else texts
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Program:
-    """The pure Gaussian state with B = scale · A, displaced alike on every mode, and its detectors.
+    """The pure Gaussian state with B = scale · A, displaced, and its detectors.
 
     Attributes:
         edges: int32, shape (entries, 2): the places i <= j of A's non-zero entries, in ascending order.
@@ -35,10 +46,23 @@ class Program:
     def describe(self) -> dict[str, object]:
         """All that decides the program's distribution, as JSON."""
         entries = self.edges.astype("<i4").tobytes() + self.weights.astype("<f8").tobytes()
-        return {
+        described: dict[str, object] = {
             "modes": self.modes,
             "adjacency": hashlib.sha256(entries).hexdigest(),
             "scale": f"{self.scale:.12g}",
-            "displacement": f"{self.displacement + 0.0:.12g}",
+            "displacement": describe_per_mode(self.displacement),
             "detector": self.detector,
         }
+        return described if self.photons is None else described | {"photons": self.photons}
+
+    def require_modes(self, noise: Noise | None = None) -> None:
+        """Raise DoesNotFitError unless each list of values has one for every mode."""
+        lists = {"embedding.displacement": self.displacement}
+        if noise:
+            lists |= {"device.loss": noise.loss, "device.dark_counts": noise.dark_counts}
+        for key, value in lists.items():
+            if isinstance(value, tuple | list) and len(value) != self.modes:
+                raise DoesNotFitError(
+                    f"it has {self.modes} nodes, and {key} has {len(value)} values. "
+                    "Give one for each node, or a single number."
+                )

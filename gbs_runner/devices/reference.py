@@ -2,17 +2,23 @@
 
 import logging
 import threading
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+lazy from thewalrus.samples import hafnian_sample_state
 
-from gbs_runner.devices.compiler import compile_program
-from gbs_runner.devices.device import DoesNotFitError, Job, Profile
+from gbs_runner.devices.device import DoesNotFitError, Job, Profile, describe_noise
 from gbs_runner.devices.gates import replay
 from gbs_runner.devices.program import Program
-from gbs_runner.devices.strawberry import strawberryfields
-from gbs_runner.optics.shots import Shots
+from gbs_runner.devices.settings import NoisySettings
+from gbs_runner.devices.targets import OnTarget, Target
+from gbs_runner.optics.noise import Noise
+lazy from gbs_runner.devices.compiler import compile_program
+lazy from gbs_runner.devices.strawberry import strawberryfields
+lazy from gbs_runner.devices.trials import ONE_EDGE, Trial
+lazy from gbs_runner.optics.shots import Shots
 
 TAIL = 1e-6  # the probability, over all modes, of a count that reaches the cutoff
 MAX_MODES = 64
@@ -35,35 +41,62 @@ class Limits:
     seconds_per_shot: float
 
 
-class StrawberryFieldsDevice:
+class ReferenceSettings(NoisySettings):
+    """A slow, independent check: the compiled gates in Strawberry Fields, sampled by thewalrus."""
+
+    simulates: ClassVar[bool] = True
+
+    kind: Literal["strawberryfields"] = "strawberryfields"
+
+    def build(self, seed: int) -> StrawberryFieldsDevice:
+        return StrawberryFieldsDevice(self.noise(), seed, self.chip())
+
+    @classmethod
+    def trials(cls, kind: str) -> list[Trial]:
+        """No shot is drawn, since thewalrus would first compile itself for a minute."""
+        StrawberryFieldsDevice().state(ONE_EDGE)
+        return [Trial(kind=kind, status="ready", source="simulator", tried="ran a circuit in Strawberry Fields")]
+
+
+@dataclass(frozen=True)
+class StrawberryFieldsDevice(OnTarget):
     """A LocalDevice that shares no sampling code with the `gaussian` one."""
 
-    def __init__(self, loss: float = 0.0, seed: int = 0) -> None:
-        self.loss = loss
-        self.seed = seed
-        self._largest_cutoff = 0
+    noise: Noise = field(default_factory=Noise)
+    seed: int = 0
+    chip: Target | None = None
 
     def profile(self) -> Profile:
-        """The certificate holds the rule for the limits, and the largest cutoff of the programs checked so far."""
-        identity = {"kind": "strawberryfields", "loss": float(self.loss), "seed": self.seed}
+        """The certificate holds the rule for the limits. `limits_for` gives what the rule comes to."""
+        identity = {"kind": "strawberryfields", **describe_noise(self.noise), "seed": self.seed}
+        if isinstance(identity["loss"], str):  # format 1 has this device's loss as a number, with all its digits
+            identity["loss"] = float(np.ravel(self.noise.loss)[0])
         certificate = {
             "sampler": "thewalrus.samples.hafnian_sample_state",
             "probability_past_cutoff": TAIL,
-            "largest_cutoff": self._largest_cutoff,
             "max_photons": "modes * cutoff",
         }
-        return Profile("simulator", identity, self.loss, certificate)
+        return Profile.of("simulator", identity, self.noise, certificate)
 
-    def fixed_scale(self, program: Program) -> float | None:
-        return None
+    def limits_for(self, programs: Iterable[Program]) -> dict[str, Any]:
+        return {"largest_cutoff": max((self.limits(program).cutoff for program in programs), default=0)}
+
+    def _transmissions(self, program: Program) -> np.ndarray:
+        return 1 - np.broadcast_to(self.noise.loss, program.modes)
 
     def limits(self, program: Program) -> Limits:
         """Size the sampler's limits to the state, or raise DoesNotFitError."""
         modes = program.modes
+        program.require_modes(self.noise)
+        if program.photons is not None:
+            raise DoesNotFitError(
+                f"sampling.photons is {program.photons}, and the reference does not post-select. Use `kind: gaussian`."
+            )
         if modes > MAX_MODES:
             raise DoesNotFitError(f"it has {modes} nodes, and the reference takes {MAX_MODES}. Use `kind: gaussian`.")
         covariance, means = replay(compile_program(program).gates(), modes)
-        excess, means = (1 - self.loss) * (covariance - np.eye(2 * modes)), np.sqrt(1 - self.loss) * means
+        kept = np.tile(np.sqrt(self._transmissions(program)), 2)
+        excess, means = np.outer(kept, kept) * (covariance - np.eye(2 * modes)), kept * means
         photons = (excess.trace() + means @ means) / 4
         if photons > MAX_MEAN_PHOTONS:
             raise DoesNotFitError(
@@ -76,10 +109,11 @@ class StrawberryFieldsDevice:
             raise DoesNotFitError(
                 f"a mode can hold {cutoff} photons, and the reference is accurate up to {MAX_CUTOFF}. {_REMEDY}"
             )
-        self._largest_cutoff = max(self._largest_cutoff, cutoff)
         return Limits(cutoff, modes * cutoff, _seconds_per_shot(_photon_law(excess, means), modes, cutoff))
 
     def check(self, program: Program, shots: int) -> float:
+        if self.chip:
+            self.chip.check(program)
         seconds = shots * self.limits(program).seconds_per_shot
         if seconds > MAX_SECONDS:
             raise DoesNotFitError(
@@ -92,9 +126,9 @@ class StrawberryFieldsDevice:
         """The covariance and means that Strawberry Fields' Gaussian backend finds, loss included, at ħ = 2."""
         sf = strawberryfields()
         gates = compile_program(program).to_strawberryfields(measure=False)
-        if self.loss:
-            for mode in range(program.modes):
-                gates.append(sf.ops.LossChannel(1 - self.loss), [mode])
+        for mode, transmission in enumerate(self._transmissions(program).tolist()):
+            if transmission < 1:
+                gates.append(sf.ops.LossChannel(transmission), [mode])
         state = sf.Engine("gaussian").run(gates, compile_options={"warn_connected": False}).state
         return state.cov() * (2 / state.hbar), state.means() * np.sqrt(2 / state.hbar)
 
@@ -102,8 +136,6 @@ class StrawberryFieldsDevice:
         limits = self.limits(job.program)
         _LOG.info("%s: cutoff %d, at most %d photons", job.name, limits.cutoff, limits.max_photons)
         covariance, means = self.state(job.program)
-        from thewalrus.samples import hafnian_sample_state
-
         options: dict[str, Any] = {"mean": means, "cutoff": limits.cutoff, "max_photons": limits.max_photons}
         counts = np.empty((job.shots, job.program.modes), np.int32)
         with _SAMPLING:
@@ -114,9 +146,10 @@ class StrawberryFieldsDevice:
                     seed = np.random.SeedSequence([job.stream, job.first_shot + row])
                     np.random.seed(seed.generate_state(4))  # noqa: NPY002
                     counts[row] = hafnian_sample_state(covariance, 1, **options)
+                    counts[row] += np.random.poisson(self.noise.dark_counts, job.program.modes)  # noqa: NPY002
             finally:
                 np.random.set_state(callers_state)  # noqa: NPY002
-        shots = Shots.from_dense(counts)
+        shots = Shots.from_dense(counts.clip(0, self.noise.max_count))
         return shots.thresholded() if job.program.detector == "threshold" else shots
 
 

@@ -1,36 +1,142 @@
-"""The `device:` block of an experiment file."""
+"""What every `device:` block shares. Each kind's own keys are in the file of its device."""
 
-from typing import Literal, Self
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from gbs_runner.settings import Count, Settings
+from gbs_runner.devices.device import Device, Profile
+from gbs_runner.devices.targets import Target, published
+from gbs_runner.optics.noise import Noise, PerMode
+from gbs_runner.settings import Count, Variant
+lazy from gbs_runner.devices.imported import AbsentDevice, ImportedSettings
+lazy from gbs_runner.devices.registry import KINDS
+lazy from gbs_runner.devices.trials import Trial, try_defaults
+
+# Format 1 had one block for all kinds, and saved every key of it with each run and model.
+_FORMAT_1_KEYS = frozenset({"kind", "loss", "detector", "target", "fallback", "host", "port", "tls", "name"})
 
 
-class DeviceSettings(Settings):
+class DeviceSettings(Variant):
     """What draws the shots. Tokens come from the environment, never from this file."""
 
-    kind: Literal["gaussian", "xanadu", "strawberryfields", "imported"] = "gaussian"
-    """The local simulator; a device behind Xanadu's cloud protocol; a slow reference; or samples from `import`."""
-    loss: float | None = Field(None, ge=0, le=1)
-    """The fraction of photons that a simulator loses. By default none, or the target's published loss."""
+    usual_kind: ClassVar[str] = "gaussian"
+    simulates: ClassVar[bool] = False
+    """Its shots are free and repeatable, and `build` gives a LocalDevice."""
+    draws: ClassVar[bool] = True
+    """It can be asked for shots. Otherwise there are only those that were imported."""
+    allows_exact: ClassVar[bool] = False
+    """Exact features, which are computed here, may take the place of its shots."""
+
     detector: Literal["pnr", "threshold"] = "pnr"
     """`pnr` counts photons, and `threshold` only clicks."""
-    target: str | None = None
-    """For `xanadu`: `X8_01` (the default), or the emulator's `gaussian`. Other kinds take its scale and fit check."""
-    fallback: Literal["gaussian"] | None = None
-    """For `xanadu`: simulate the target when there is no token or no device."""
-    host: str | None = None
-    """For `xanadu`: a loopback address, in place of the one in the environment."""
-    port: Count | None = Field(None, ge=1, le=65_535)
-    """The port on that address."""
-    tls: bool | None = None
-    """Whether that address speaks TLS."""
-    name: str = "imported"
-    """For `imported`: the machine that recorded the samples. Samples under different names are kept apart."""
 
-    @model_validator(mode="after")
-    def _hardware_has_its_own_loss(self) -> Self:
-        if self.kind == "xanadu" and self.loss:
-            raise ValueError("a Xanadu device has its own loss. Leave loss out, or use kind: gaussian")
-        return self
+    @classmethod
+    def kinds(cls) -> Mapping[str, type[Any]]:
+        return KINDS
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format_1(cls, block: Any) -> Any:
+        if not (isinstance(block, dict) and block.keys() >= _FORMAT_1_KEYS):
+            return block
+        unused = _FORMAT_1_KEYS - cls.model_fields.keys()
+        return {key: value for key, value in block.items() if key not in unused}
+
+    def build(self, seed: int) -> Device:
+        """Make the device. Nothing is contacted or written yet."""
+        raise NotImplementedError(f"{type(self).__name__} does not define build()")
+
+    def label(self) -> str:
+        """What results call the device. A store remembers a remote device's profile under this name."""
+        return self.kind
+
+    def noise(self) -> Noise:
+        """The noise as configured or published. A threshold detector is not part of it: see `detector`."""
+        return Noise()
+
+    def chip(self) -> Target | None:
+        """The published target whose scale and fit check apply."""
+        return None
+
+    def dictates_scale(self) -> bool:
+        """Whether the published target has fixed squeezers. No server is asked."""
+        chip = self.chip()
+        return chip is not None and bool(chip.spec["layout"])
+
+    def stand_in(self, seed: int) -> Device | None:
+        """The simulator to use when the device cannot be reached, if one was asked for."""
+        return None
+
+    def absent(self, profile: Profile | None) -> Device:
+        """The device when it cannot be reached, from the profile that the store remembers, if it has one."""
+        return AbsentDevice(profile or self.presumed_profile(), self.chip())
+
+    def presumed_profile(self) -> Profile:
+        """What the device is taken for until it has answered."""
+        return Profile("hardware", {"kind": self.kind})
+
+    def recorded_as(self) -> ImportedSettings:
+        """The settings under which `import` stores samples for this block: those keys of it that `imported` has."""
+        shared = (type(self).model_fields.keys() & NoisySettings.model_fields.keys()) - {"kind"}
+        return ImportedSettings(**{key: getattr(self, key) for key in shared})
+
+    @classmethod
+    def trials(cls, kind: str) -> list[Trial]:
+        """Try the kind for `gbs-runner devices`, at no cost."""
+        return [try_defaults(cls, kind)]
+
+
+def _per_mode(highest: float) -> BeforeValidator:
+    """One message for a wrong number or list, where a union of the two would give several."""
+    allowed = "of 0 or more" if highest == math.inf else f"from 0 to {highest:g}"
+
+    def number(value: Any) -> float:
+        try:
+            if not isinstance(value, bool) and 0 <= float(value) <= highest and math.isfinite(float(value)):
+                return float(value)
+        except TypeError, ValueError, OverflowError:
+            pass
+        raise ValueError(f"give a number {allowed}, or a list with one for each mode")
+
+    def read(value: Any) -> PerMode:
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        return tuple(map(number, value)) if isinstance(value, list | tuple) and value else number(value)
+
+    return BeforeValidator(read)
+
+
+class NoisySettings(DeviceSettings):
+    """The keys of a device whose noise the file states: a simulator's to apply, or a lab's as it is known."""
+
+    loss: Annotated[float | tuple[float, ...], _per_mode(1)] | None = None
+    """The fraction of photons lost: one for all modes, or one each. By default none, or the target's published loss."""
+    dark_counts: Annotated[float | tuple[float, ...], _per_mode(math.inf)] = 0.0
+    """The mean number of false counts in a mode and shot: one for all modes, or one each."""
+    max_count: Count | None = Field(None, ge=1, lt=2**31)
+    """The count at which a detector saturates."""
+    target: str | None = None
+    """A machine whose scale, fit check and loss apply: `X8_01`, or the general `gaussian`."""
+
+    @field_validator("target")
+    @classmethod
+    def _is_published(cls, target: str | None) -> str | None:
+        if target is not None:
+            published(target)
+        return target
+
+    def chip(self) -> Target | None:
+        return None if self.target is None else published(self.target)
+
+    def noise(self) -> Noise:
+        chip = self.chip()
+        usual = Noise(chip.loss if chip else 0.0, self.dark_counts, self.max_count)
+        return usual if self.loss is None else replace(usual, loss=self.loss)
+
+    def known_noise(self) -> Noise | None:
+        """The noise of a real machine, of which the file may say nothing."""
+        noise = self.noise()
+        return None if noise == Noise() and self.loss is None and self.target is None else noise

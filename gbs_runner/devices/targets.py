@@ -6,10 +6,10 @@ from typing import Any
 
 from gbs_runner.devices.blackbird import write_gates, write_header
 from gbs_runner.devices.gates import Gate
-from gbs_runner.devices.placement import fixed_scale, place
 from gbs_runner.devices.program import Program
-from gbs_runner.devices.specification import read_specification
 from gbs_runner.errors import InputError
+lazy from gbs_runner.devices.placement import fixed_scale, place
+lazy from gbs_runner.devices.specification import read_specification
 
 PULSE_RATE = 100_000.0  # X8's shots a second, which also stands in for a target that publishes none
 
@@ -38,6 +38,19 @@ class Target:
         """Return the seconds that the machine needs for the shots, or raise DoesNotFitError."""
         place(program, read_specification(self.spec))
         return shots / self.shots_per_second
+
+
+class OnTarget:
+    """For a device that takes its scale and its circuits from a published target, if it has one."""
+
+    chip: Target | None
+
+    @property
+    def specification(self) -> dict[str, Any] | None:
+        return self.chip.spec if self.chip else None
+
+    def fixed_scale(self, program: Program) -> float | None:
+        return self.chip.fixed_scale(program) if self.chip else None
 
 
 def _x8_specification() -> dict[str, Any]:

@@ -5,25 +5,31 @@ import math
 import time
 import zipfile
 import zlib
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from gbs_runner.devices.blackbird import NAME
-from gbs_runner.devices.compiler import Circuit, compile_program
-from gbs_runner.devices.credentials import load_endpoint, require_loopback
 from gbs_runner.devices.device import DeviceError, Job, JobList, JobStatus, Profile, TransientError
-from gbs_runner.devices.placement import fixed_scale
+from gbs_runner.devices.gaussian import GaussianDevice
 from gbs_runner.devices.program import Program
-from gbs_runner.devices.specification import read_specification
-from gbs_runner.devices.targets import PULSE_RATE, TARGETS, canonical_name
+from gbs_runner.devices.settings import DeviceSettings
+from gbs_runner.devices.targets import PULSE_RATE, TARGETS, Target, canonical_name, published
 from gbs_runner.errors import InputError
-from gbs_runner.optics.shots import Shots
-
-if TYPE_CHECKING:
-    from gbs_runner.devices.connection import Connection
+from gbs_runner.optics.noise import Noise
+from gbs_runner.settings import Count
+lazy from gbs_runner.devices.compiler import Circuit, compile_program
+lazy from gbs_runner.devices.connection import Connection
+lazy from gbs_runner.devices.credentials import load_endpoint, require_loopback
+lazy from gbs_runner.devices.imported import ImportedSettings
+lazy from gbs_runner.devices.placement import fixed_scale
+lazy from gbs_runner.devices.specification import read_specification
+lazy from gbs_runner.devices.trials import ONE_EDGE, Trial
+lazy from gbs_runner.optics.shots import Shots
 
 LIST_SIZE = 1_000_000
 _ONLINE_SECONDS = 10.0  # how long a target that was seen online is taken to stay so
@@ -33,6 +39,79 @@ _FINAL_STATES: dict[str, Literal["complete", "failed", "cancelled"]] = {
     "failed": "failed",
     "cancelled": "cancelled",
 }
+
+
+class XanaduSettings(DeviceSettings):
+    """A device behind Xanadu's cloud protocol: hardware, or the emulator."""
+
+    kind: Literal["xanadu"] = "xanadu"
+    target: str | None = None
+    """`X8_01` (the default), or the emulator's `gaussian`."""
+    fallback: Literal["gaussian"] | None = None
+    """Simulate the target when there is no token or no device."""
+    host: str | None = None
+    """A loopback address, in place of the one in the environment."""
+    port: Count | None = Field(None, ge=1, le=65_535)
+    """The port on that address."""
+    tls: bool | None = None
+    """Whether that address speaks TLS."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_own_loss(cls, block: Any) -> Any:
+        if isinstance(block, dict) and block.get("loss"):
+            raise ValueError("a Xanadu device has its own loss. Leave loss out, or use kind: gaussian")
+        return block
+
+    @property
+    def _target_name(self) -> str:
+        return canonical_name(self.target or "X8_01")
+
+    def build(self, seed: int) -> XanaduDevice:
+        return XanaduDevice(self._target_name, self.host, self.port, self.tls, timeout=10)
+
+    def label(self) -> str:
+        return f"{self.kind} {self._target_name}"
+
+    def chip(self) -> Target | None:
+        return TARGETS.get(self._target_name)
+
+    def noise(self) -> Noise:
+        return Noise(chip.loss) if (chip := self.chip()) else Noise()
+
+    def stand_in(self, seed: int) -> GaussianDevice | None:
+        return GaussianDevice(self.noise(), seed, published(self._target_name)) if self.fallback else None
+
+    def presumed_profile(self) -> Profile:
+        identity = {"kind": self.kind, "target": self._target_name}
+        return Profile.of("hardware", identity, self.noise() if self.chip() else None)
+
+    def recorded_as(self) -> ImportedSettings:
+        return ImportedSettings(detector=self.detector, target=self._target_name if self.chip() else None)
+
+    @classmethod
+    def trials(cls, kind: str) -> list[Trial]:
+        """Ask the server in the environment for its targets, and compile a circuit for each."""
+        try:
+            served = XanaduDevice(timeout=10).targets()
+        except (DeviceError, InputError) as error:
+            tried, problem = "looked for a token and a server", str(error)
+            return [
+                Trial(kind=kind, target=name, status="not reached", tried=tried, problem=problem) for name in TARGETS
+            ]
+        return [_try_target(kind, name, status) for name, status in served.items()]
+
+
+def _try_target(kind: str, target: str, status: str) -> Trial:
+    tried = "signed in, and compiled for its specification"
+    try:
+        device = XanaduDevice(target, timeout=10)
+        source = device.profile().source
+        device.check(replace(ONE_EDGE, scale=device.fixed_scale(ONE_EDGE) or ONE_EDGE.scale), 1)
+    except (DeviceError, InputError) as error:
+        status = "not reached" if isinstance(error, DeviceError) else "not usable"
+        return Trial(kind=kind, target=target, status=status, tried=tried, problem=f"{target}: {error}")
+    return Trial(kind=kind, target=target, status=status, source=source, tried=tried)
 
 
 class _Certificate(NamedTuple):
@@ -72,10 +151,7 @@ class XanaduDevice:
 
     @cached_property
     def _connection(self) -> Connection:
-        endpoint = load_endpoint(*self._from_file)
-        from gbs_runner.devices.connection import Connection
-
-        return Connection(endpoint, self._timeout)
+        return Connection(load_endpoint(*self._from_file), self._timeout)
 
     def _call(self, method: str, path: str, *keys: str, **options: Any) -> dict[str, Any]:
         """Make one request, whose reply must be an object with text under each of `keys`."""
