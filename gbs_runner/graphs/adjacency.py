@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+lazy from scipy import sparse
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import build_graphs, check_node_count
@@ -36,8 +37,6 @@ def from_stack(stack: np.ndarray, names: Sequence[str]) -> list[Graph]:
 
 def from_sparse(matrix: Any, name: str) -> Graph:
     """The graph of a SciPy sparse matrix or array, which is never made dense."""
-    from scipy import sparse
-
     _check_square(matrix.shape, name)
     compressed = sparse.csr_array(matrix, copy=True)
     compressed.sum_duplicates()

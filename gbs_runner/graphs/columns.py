@@ -6,7 +6,7 @@ import numpy as np
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import text_array
-from gbs_runner.graphs.filters import Selection
+from gbs_runner.graphs.filters import Selection, filter_classes
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading, name_rank
 from gbs_runner.graphs.values import as_text, find_name, is_missing, is_number, listed, parse_labels, simplified
@@ -18,27 +18,29 @@ class AmbiguousLabelError(InputError):
     """The graphs are fine, but the label must be named."""
 
 
-def choose_label(reading: Reading, options: DatasetOptions) -> str | None:
-    """The column to predict: the one named, or the format's own, or the only one that could be it."""
+def choose_labels(reading: Reading, options: DatasetOptions) -> list[str]:
+    """The columns to predict: those named, or the format's own, or the only one that could be it."""
     if options.label is not None:
-        return find_name(options.label, reading.columns, "label", reading.path)
-    if reading.label is not None:
-        return reading.label
-    taken = [
-        find_name(wanted, reading.columns, option, reading.path)
-        for option, wanted in (("group", options.group), ("split", options.split))
-        if wanted is not None
-    ]
-    candidates = [name for name, cells in reading.columns.items() if name not in taken and _could_be_label(name, cells)]
+        named = (find_name(wanted, reading.columns, "label", reading.path) for wanted in options.label_columns)
+        return list(dict.fromkeys(named))
+    if reading.labels:
+        return reading.labels
+    candidates = [name for name in unused_columns(reading, options) if _could_be_label(name, reading.columns[name])]
     if len(candidates) == 1:
         reading.notes.append(f"The labels come from {candidates[0]!r}, the only column that could hold them.")
-        return candidates[0]
+        return candidates
     if candidates and len(reading.graphs) > 1:
         raise AmbiguousLabelError(
             f"{reading.path} has several columns that could be the label: {listed(candidates, 30)}. "
-            f"Name one, such as `label: {candidates[0]}`."
+            f"Name one, such as `label: {candidates[0]}`, or a list of them."
         )
-    return None
+    return []
+
+
+def unused_columns(reading: Reading, options: DatasetOptions) -> list[str]:
+    """The columns that neither the reader nor an option other than `label` gives a meaning."""
+    named = {simplified(name) for name in (options.id, options.group, options.split, *options.ignore) if name}
+    return [name for name in reading.columns if name not in reading.used and simplified(name) not in named]
 
 
 def _could_be_label(name: str, cells: list[str]) -> bool:
@@ -53,27 +55,45 @@ def _place(reading: Reading, column: str) -> Callable[[int], str]:
     return reading.column_places.get(column) or (lambda row: f"{reading.path}, {reading.places[row]}, {column!r}")
 
 
-def read_column(selection: Selection, column: str, role: str) -> tuple[np.ndarray, np.ndarray]:
-    """A label or split value for every graph, and whether the graph really has one. Those without are excluded."""
-    reading = selection.reading
+def read_column(reading: Reading, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """A label or split value for every graph, and whether the graph really has one."""
     cells = reading.columns[column]
+    if reading.rejected:  # such a row may be a footer or a row of units, whose words say nothing about the labels
+        cells = ["" if row in reading.rejected else cell for row, cell in enumerate(cells)]
     found, rows = parse_labels(cells, _place(reading, column), reading.notes)
     values, present = np.zeros(len(cells), found.dtype), np.zeros(len(cells), bool)
     values[rows], present[rows] = found, True
-    selection.exclude(~present, f"no {role}", cells)
     return values, present
+
+
+def read_labels(selection: Selection, options: DatasetOptions) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each label's values, and which graphs have one. A graph with no label at all is excluded."""
+    reading = selection.reading
+    labels = {name: read_column(reading, name) for name in choose_labels(reading, options)}
+    if labels:
+        has_any = np.logical_or.reduce([present for _, present in labels.values()])
+        selection.exclude(~has_any, "no label", reading.columns[next(iter(labels))])
+    if options.classes and len(labels) != 1:
+        has = "several labels" if labels else "no labels"
+        raise InputError(f"{reading.path} has {has}, so `classes` cannot choose among them. Leave it out.")
+    if options.classes:
+        filter_classes(selection, *next(iter(labels.values())), options.classes)
+    return labels
 
 
 def read_split(selection: Selection, wanted: str) -> np.ndarray:
     """Each graph's part of the user's split: a number, or a word in lower case."""
     column = find_name(wanted, selection.reading.columns, "split", selection.reading.path)
-    values = read_column(selection, column, "split")[0]
+    values, present = read_column(selection.reading, column)
+    selection.exclude(~present, "no split", selection.reading.columns[column])
     return np.char.lower(values) if values.dtype.kind == "U" else values
 
 
-def read_groups(selection: Selection, wanted: str) -> np.ndarray:
+def read_groups(reading: Reading, wanted: str) -> np.ndarray:
     """Each graph's group, as text. Letter case counts, since a group is often a scaffold's SMILES."""
-    reading = selection.reading
     cells = reading.columns[find_name(wanted, reading.columns, "group", reading.path)]
-    selection.exclude(np.array([is_missing(cell) for cell in cells], bool), "no group", cells)
-    return text_array([as_text(cell) for cell in cells], str(reading.path))
+    if alone := sum(map(is_missing, cells)):
+        reading.notes.append(f"{wanted!r} is empty in {alone:,} of {len(cells):,} rows. Each is a group of its own.")
+    # Cells have no spaces at their ends, so no cell equals the name of such a group.
+    groups = [f" row {row}" if is_missing(cell) else as_text(cell) for row, cell in enumerate(cells)]
+    return text_array(groups, str(reading.path))

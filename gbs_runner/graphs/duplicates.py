@@ -4,16 +4,15 @@ Colour refinement hashes every graph. Only graphs that share a hash are compared
 sees at each distance, which tells most regular graphs apart, and then by searching for the isomorphism itself.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from gbs_runner.graphs.graph import Graph
-from gbs_runner.graphs.hashing import label_hashes, refine
-from gbs_runner.optics.streams import scramble
+from gbs_runner.graphs.hashing import MAX_ROUNDS, label_hashes, scramble
 
+_FIRST_ROUNDS = 4  # on the whole dataset: enough to tell nearly all different graphs apart
 _MAX_DISTANCE_WORK = 20_000_000  # nodes times edges
 _MAX_SEARCH_WORK = 5_000_000  # nodes and edges refined, for one graph against all its look-alikes
 _MAX_SEARCH_STEPS = 2_000
@@ -42,25 +41,40 @@ def duplicate_groups(graphs: Sequence[Graph]) -> np.ndarray:
     colours = label_hashes([graph.node_labels for graph in graphs], node_starts)
     kinds = label_hashes([graph.edge_labels for graph in graphs], edge_starts)
     kinds += np.concatenate([graph.weights for graph in graphs], dtype=np.float64).view(np.uint64)
-    hashes = _hash_graphs(colours, edges, kinds, node_starts, edge_starts)
+    joined = _Arrays(colours, edges + np.repeat(node_starts[:-1], np.diff(edge_starts))[:, np.newaxis], kinds)
+    for _ in range(_FIRST_ROUNDS):
+        _recolour(joined)
+    hashes = np.diff(np.cumulative_sum(colours, include_initial=True)[node_starts])
 
     _, bucket, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     original = np.arange(len(graphs))
-    seen: dict[tuple[int, ...], list[tuple[int, _Arrays]]] = {}
+    look_alikes: dict[int, dict[tuple[bytes, ...], tuple[int, _Arrays]]] = {}
     for index in np.flatnonzero(sizes[bucket] > 1).tolist():
         own = slice(edge_starts[index], edge_starts[index + 1])
-        graph = _Arrays(colours[node_starts[index] : node_starts[index + 1]].copy(), edges[own], kinds[own])
-        if len(graph.colours) * len(graph.edges) <= _MAX_DISTANCE_WORK:
-            _add_distances(graph.colours, graph.edges)
-        key = (int(hashes[index]), int(refine(*graph)), len(graph.colours), len(graph.edges))
-        alike = seen.setdefault(key, [])
-        steps = iter(range(min(_MAX_SEARCH_STEPS, 2 + _MAX_SEARCH_WORK // (1 + len(graph.colours) + len(graph.edges)))))
+        graph = _Arrays(colours[node_starts[index] : node_starts[index + 1]], edges[own], kinds[own])
+        # Most copies are equal once their nodes are sorted by colour, and need no search.
+        original[index] = look_alikes.setdefault(bucket[index], {}).setdefault(_listing(graph), (index, graph))[0]
+    for candidates in look_alikes.values():
+        if len(candidates) > 1:
+            for index, earlier in _search(candidates.values()):
+                original[index] = earlier
+    return np.unique(original[original], return_inverse=True)[1]
+
+
+def _search(graphs: Iterable[tuple[int, _Arrays]]) -> Iterator[tuple[int, int]]:
+    """Each graph that is a copy, with the first graph that it is a copy of."""
+    seen: dict[tuple[int, ...], list[tuple[int, _Arrays]]] = {}
+    for index, graph in graphs:
+        nodes, edges = len(graph.colours), len(graph.edges)
+        if nodes * edges <= _MAX_DISTANCE_WORK:
+            _add_distances(graph)
+        alike = seen.setdefault((_refine(graph), nodes, edges), [])
+        steps = iter(range(min(_MAX_SEARCH_STEPS, 2 + _MAX_SEARCH_WORK // (1 + nodes + edges))))
         match = next((earlier for earlier, other in alike if _may_be_same(graph, other, steps)), None)
         if match is None:
             alike.append((index, graph))
         else:
-            original[index] = match
-    return np.unique(original, return_inverse=True)[1]
+            yield index, match
 
 
 def _may_be_same(graph: _Arrays, other: _Arrays, steps: Iterator[int]) -> bool:
@@ -75,7 +89,7 @@ def _may_be_same(graph: _Arrays, other: _Arrays, steps: Iterator[int]) -> bool:
             stack.pop()
             continue
         if pair is not None:
-            if _matches_in_order(*pair):
+            if _listing(pair[0]) == _listing(pair[1]):
                 return True
             stack.append(_branches(*pair))
     return False
@@ -88,10 +102,11 @@ def _branches(graph: _Arrays, other: _Arrays) -> Iterator[tuple[_Arrays, _Arrays
         return
     colour = distinct[np.argmin(np.where(counts > 1, counts, counts.max() + 1))]
 
-    def fixed(arrays: _Arrays, node: int) -> tuple[_Arrays, np.uint64]:
+    def fixed(arrays: _Arrays, node: int) -> tuple[_Arrays, int]:
         colours = arrays.colours.copy()
         colours[node] = ~colour
-        return arrays._replace(colours=colours), refine(colours, arrays.edges, arrays.kinds)
+        arrays = arrays._replace(colours=colours)
+        return arrays, _refine(arrays)
 
     own, own_hash = fixed(graph, int(np.argmax(graph.colours == colour)))
     for node in np.flatnonzero(other.colours == colour).tolist():
@@ -99,50 +114,58 @@ def _branches(graph: _Arrays, other: _Arrays) -> Iterator[tuple[_Arrays, _Arrays
         yield (own, theirs) if own_hash == their_hash else None
 
 
-def _matches_in_order(graph: _Arrays, other: _Arrays) -> bool:
-    """Whether sorting the nodes by colour makes the graphs equal."""
-    listings = []
-    for colours, edges, kinds in (graph, other):
-        first, second = colours.argsort(kind="stable").argsort()[edges].T
-        keys = np.minimum(first, second) * len(colours) + np.maximum(first, second)
-        order = keys.argsort()
-        listings.append((keys[order].tobytes(), kinds[order].tobytes()))
-    return listings[0] == listings[1]
+def _listing(graph: _Arrays) -> tuple[bytes, ...]:
+    """The graph with its nodes sorted by colour."""
+    colours, edges, kinds = graph
+    by_colour = colours.argsort(kind="stable")
+    first, second = by_colour.argsort()[edges].T
+    keys = np.minimum(first, second) * len(colours) + np.maximum(first, second)
+    order = keys.argsort()
+    return colours[by_colour].tobytes(), keys[order].tobytes(), kinds[order].tobytes()
 
 
-@numba.njit(cache=True, nogil=True)
-def _hash_graphs(
-    colours: np.ndarray, edges: np.ndarray, kinds: np.ndarray, node_starts: np.ndarray, edge_starts: np.ndarray
-) -> np.ndarray:
-    hashes = np.empty(len(node_starts) - 1, np.uint64)
-    for graph in range(len(hashes)):
-        start, end = edge_starts[graph], edge_starts[graph + 1]
-        hashes[graph] = refine(colours[node_starts[graph] : node_starts[graph + 1]], edges[start:end], kinds[start:end])
-    return hashes
+def _recolour(graph: _Arrays) -> None:
+    """One round of colour refinement, in place."""
+    colours, edges, kinds = graph
+    kinds = scramble(kinds + (edges[:, 0] == edges[:, 1]))
+    around = scramble(colours)
+    np.add.at(around, edges.ravel(), scramble(colours[edges[:, ::-1]] ^ kinds[:, np.newaxis]).ravel())
+    colours[:] = scramble(around)
 
 
-@numba.njit(cache=True, nogil=True)
-def _add_distances(colours: np.ndarray, edges: np.ndarray) -> None:
-    """Add to each node's colour a hash of how far every edge's ends are from it."""
-    nodes = len(colours)
-    latest = np.full(nodes, -1, np.int64)  # each node's edge ends, as linked lists
-    earlier = np.empty(2 * len(edges), np.int64)
-    for end in range(len(earlier)):
-        node = edges[end // 2, end % 2]
-        earlier[end], latest[node] = latest[node], end
-    distance, queue = np.empty(nodes, np.int64), np.empty(nodes, np.int64)
-    for source in range(nodes):
-        distance[:] = -1
-        distance[source], queue[0] = 0, source
-        done, queued = 0, 1
-        while done < queued:
-            node = queue[done]
-            done += 1
-            end = latest[node]
-            while end >= 0:
-                neighbour = edges[end // 2, 1 - end % 2]
-                if distance[neighbour] < 0:
-                    distance[neighbour], queue[queued] = distance[node] + 1, neighbour
-                    queued += 1
-                colours[source] += scramble(np.uint64(distance[node] * nodes + distance[neighbour]))
-                end = earlier[end]
+def _refine(graph: _Arrays) -> int:
+    """Recolour until no class splits, and return a hash of the colours."""
+    classes = 0
+    for _ in range(MAX_ROUNDS):
+        _recolour(graph)
+        before, classes = classes, len(set(graph.colours.tolist()))
+        if classes == before:
+            break
+    return int(graph.colours.sum())
+
+
+def _add_distances(graph: _Arrays) -> None:
+    """Add to each node's colour a hash of how far every edge's ends are from it. All searches advance together."""
+    joined, ends = np.unique(graph.edges, return_inverse=True)
+    nodes, tails = len(joined), ends.ravel()
+    neighbours = ends[:, ::-1].ravel()[tails.argsort()]
+    degrees = np.bincount(tails, minlength=nodes)
+    stops = np.cumsum(degrees)
+    block = max(1, 2**20 // max(len(tails), 1))  # sources at a time, to bound memory
+    for first in range(0, nodes, block):
+        sources = np.arange(first, min(first + block, nodes))
+        distances = np.full(len(sources) * nodes, -1, np.int32)
+        reached, distance = (sources - first) * nodes + sources, 0
+        distances[reached] = 0
+        while len(reached):
+            source, node = np.divmod(reached, nodes)
+            counts = degrees[node]
+            source = np.repeat(source, counts)
+            next_to = (
+                source * nodes + neighbours[np.arange(len(source)) + np.repeat(stops[node] - counts.cumsum(), counts)]
+            )
+            reached = np.unique(next_to[distances[next_to] < 0])
+            distances[reached] = distance + 1
+            seen = scramble((distances[next_to] + np.int64(distance * nodes)).astype(np.uint64))
+            np.add.at(graph.colours, joined[source + first], seen)
+            distance += 1

@@ -9,7 +9,9 @@ from gbs_runner.graphs.dataset import Excluded
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading
-from gbs_runner.graphs.values import as_text, is_number, listed
+from gbs_runner.graphs.values import as_number, as_text, is_number, listed
+
+_NODE_ARRAYS = ("node_labels", "node_attributes", "node_weights", "atoms")
 
 
 class Selection:
@@ -18,14 +20,16 @@ class Selection:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.kept = np.ones(len(reading.graphs), bool)
+        self.excluded = [
+            Excluded(reading.graphs[row].name, reading.places[row], *why, row) for row, why in reading.rejected.items()
+        ]
+        self.kept[list(reading.rejected)] = False
 
     def exclude(self, unwanted: np.ndarray, reason: str, details: list[str] | None = None) -> None:
         """Leave graphs out. Each is named once, with the first reason that applies to it."""
         graphs, places = self.reading.graphs, self.reading.places
         for row in np.flatnonzero(unwanted & self.kept).tolist():
-            self.reading.excluded.append(
-                Excluded(graphs[row].name, places[row], reason, details[row] if details else "")
-            )
+            self.excluded.append(Excluded(graphs[row].name, places[row], reason, details[row] if details else "", row))
         self.kept &= ~unwanted
 
 
@@ -64,7 +68,7 @@ def filter_classes(selection: Selection, labels: np.ndarray, present: np.ndarray
         if isinstance(chosen, bool):  # YAML reads an unquoted yes or no as a Boolean
             spellings += ["yes", "on", "1"] if chosen else ["no", "off", "0"]
         elif is_number(spellings[0]):
-            spellings.append(as_text(float(spellings[0].replace(",", ".").replace("−", "-"))))
+            spellings.append(as_text(as_number(spellings[0])))
         matches = [known[spelling] for spelling in spellings if spelling in known]
         if not matches:
             raise InputError(
@@ -94,8 +98,8 @@ def without_isolated_nodes(graph: Graph) -> Graph:
         graph,
         nodes=len(kept),
         edges=np.searchsorted(kept, graph.edges).astype(np.int32),
-        node_labels=None if graph.node_labels is None else graph.node_labels[kept],
         node_names=None if graph.node_names is None else tuple(graph.node_names[node] for node in kept),
+        **{name: values[kept] for name in _NODE_ARRAYS if (values := getattr(graph, name)) is not None},
     )
 
 

@@ -1,12 +1,9 @@
 """The undirected, weighted, labelled graph that every reader produces."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-
-if TYPE_CHECKING:
-    import networkx as nx
+lazy import networkx as nx
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -43,6 +40,11 @@ class Graph:
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {self.nodes} nodes, {len(self.edges)} edges)"
 
+    @classmethod
+    def empty(cls, name: str) -> Graph:
+        """The graph with no nodes."""
+        return cls(0, np.zeros((0, 2), np.int32), np.zeros(0), name)
+
     def to_numpy(self) -> np.ndarray:
         """The dense adjacency matrix."""
         matrix = np.zeros((self.nodes, self.nodes))
@@ -54,9 +56,7 @@ class Graph:
         return np.asarray(self.to_numpy(), dtype=dtype)
 
     def to_networkx(self) -> nx.Graph:
-        """A networkx graph with the attributes `weight` and, where there are labels, `label`."""
-        import networkx as nx
-
+        """A networkx graph with the attributes `weight` and, where the graph has them, `label` and `attributes`."""
         graph = nx.Graph(name=self.name)
         graph.add_nodes_from(range(self.nodes))
         pairs = [(first, second) for first, second in self.edges.tolist()]
@@ -65,6 +65,9 @@ class Graph:
         )
         if self.node_labels is not None:
             nx.set_node_attributes(graph, dict(enumerate(self.node_labels.tolist())), "label")
+        for name, values in (("attributes", self.node_attributes), ("weight", self.node_weights)):
+            if values is not None:
+                nx.set_node_attributes(graph, dict(enumerate(values.tolist())), name)
         if self.edge_labels is not None:
             nx.set_edge_attributes(graph, dict(zip(pairs, self.edge_labels.tolist(), strict=True)), "label")
         return graph

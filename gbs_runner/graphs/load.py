@@ -6,13 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from gbs_runner.errors import InputError, nearest
 from gbs_runner.graphs import columns
-from gbs_runner.graphs.dataset import Dataset
-from gbs_runner.graphs.filters import Selection, filter_classes, filter_structure
+from gbs_runner.graphs.dataset import Dataset, Excluded, Target
+from gbs_runner.graphs.filters import Selection, filter_structure
+from gbs_runner.graphs.memory import add_labels, read_memory
 from gbs_runner.graphs.named import find_named, is_name
+from gbs_runner.graphs.networks import from_networks, measurements_apart
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers import read_file
 from gbs_runner.graphs.readers.files import explained, stem_of
@@ -20,35 +23,45 @@ from gbs_runner.graphs.readers.folder import read_folder
 from gbs_runner.graphs.readers.label_table import join_label_table
 from gbs_runner.graphs.readers.reading import Reading
 from gbs_runner.graphs.readers.tu import is_tu
-from gbs_runner.graphs.values import listed
+from gbs_runner.graphs.values import find_name, listed, simplified
 
 
-def load_dataset(source: str | os.PathLike, *, labelled: bool = True, **options: Any) -> Dataset:
+def load_dataset(source: Any, *, labelled: bool = True, **options: Any) -> Dataset:
     """Read graphs and their labels.
 
     Args:
-        source: A file, a folder, or the name of a TU dataset such as "MUTAG".
+        source: A file, a folder, the name of a TU dataset such as "MUTAG", a pandas or polars table, a Dataset, or
+            a sequence of graphs or SMILES.
         labelled: False leaves labels, groups and the split aside, so that no graph is excluded for them.
-        **options: The fields of `DatasetOptions`.
+        **options: The fields of `DatasetOptions`. `labels` may also be the values themselves.
 
     Raises:
         InputError: The source cannot be read, an option does not fit it, or no graph is left.
     """
+    values = None if isinstance(options.get("labels"), str | os.PathLike) else options.pop("labels", None)
     settings = _validate(options)
-    if not isinstance(source, str | os.PathLike) or not str(source):
-        raise InputError(
-            f"A dataset's source is a name or a path, not {source!r:.60}. Pass graphs in memory as they are."
-        )
-    with explained(Path(source)):
-        path = _locate(source, settings)
-        reading, table = _read(path, settings)
-        if labelled and table is not None:
-            join_label_table(reading, table, settings)
-        elif labelled and reading.possible_tables:
-            tables = listed(file.name for file in reading.possible_tables)
-            raise InputError(f"{path} has several tables of labels: {tables}. Name one with `labels`.")
-        name = path.resolve().name if path.is_dir() else stem_of(path)
-        return _select(name, reading, settings, labelled)
+    if not isinstance(source, str | os.PathLike):
+        name = source.name if isinstance(source, Dataset) else "graphs"
+        reading, settings = read_memory(source, settings)
+        table = None if settings.labels is None else Path(settings.labels)
+    elif not str(source):
+        raise InputError("A dataset's source is empty. Give a name or a path.")
+    else:
+        with explained(Path(source)):
+            path = _locate(source, settings)
+            reading, table = _read(path, settings)
+            name = path.resolve().name if path.is_dir() else stem_of(path)
+    _finish_graphs(reading, settings)
+    if labelled and values is not None:
+        add_labels(reading, values)
+        settings = settings.model_copy(update={"label": None})
+    elif labelled and table is not None:
+        join_label_table(reading, table, settings)
+    elif labelled and reading.possible_tables:
+        tables = listed(file.name for file in reading.possible_tables)
+        raise InputError(f"{reading.path} has several tables of labels: {tables}. Name one with `labels`.")
+    _name_graphs(reading, settings, strict=labelled)
+    return _select(name, reading, settings, labelled)
 
 
 def _validate(options: dict[str, Any]) -> DatasetOptions:
@@ -93,49 +106,60 @@ def _read(path: Path, options: DatasetOptions) -> tuple[Reading, Path | None]:
     return read_file(path, options), table
 
 
+def _finish_graphs(reading: Reading, options: DatasetOptions) -> None:
+    """Make the choices that must be the same for all graphs, whichever file each came from."""
+    names = [reading.graphs[row].name for row in reading.networks]
+    built = from_networks(list(reading.networks.values()), names, options, reading.notes, reading.path)
+    for row, graph in zip(reading.networks, built, strict=True):
+        reading.graphs[row] = graph
+    reading.graphs = measurements_apart(reading.graphs, reading.notes)
+
+
+def _name_graphs(reading: Reading, options: DatasetOptions, *, strict: bool) -> None:
+    if options.id is not None and (strict or simplified(options.id) in map(simplified, reading.columns)):
+        names = reading.columns[find_name(options.id, reading.columns, "id", reading.path)]
+        reading.graphs = [
+            replace(graph, name=own or graph.name) for graph, own in zip(reading.graphs, names, strict=True)
+        ]
+
+
 def _select(name: str, reading: Reading, options: DatasetOptions, labelled: bool) -> Dataset:
-    _names_are_not_labels(reading)
     selection = Selection(reading)
-    filter_structure(selection, options, strict=labelled and bool(reading.graphs))
-    label_name = labels = groups = split = None
-    if labelled and reading.graphs:
-        label_name = columns.choose_label(reading, options)
-        if label_name is not None:
-            labels, present = columns.read_column(selection, label_name, "label")
-            if options.classes:
-                filter_classes(selection, labels, present, options.classes)
-        elif options.classes:
-            raise InputError(f"{reading.path} has no labels, so `classes` cannot choose among them. Leave it out.")
-        groups = None if options.group is None else columns.read_groups(selection, options.group)
+    labelled &= bool(selection.kept.any())
+    filter_structure(selection, options, strict=labelled)
+    labels, groups, split = {}, None, None
+    if labelled:
+        labels = columns.read_labels(selection, options)
+        groups = None if options.group is None else columns.read_groups(reading, options.group)
         split = None if options.split is None else columns.read_split(selection, options.split)
-    kept = selection.kept
-    if not kept.any():
-        raise InputError(_nothing_left(reading))
-    labels, groups, split = (None if values is None else values[kept] for values in (labels, groups, split))
-    graphs = [graph for graph, keep in zip(reading.graphs, kept.tolist(), strict=True) if keep]
+        if unused := [column for column in columns.unused_columns(reading, options) if column not in labels]:
+            reading.notes.append(f"Columns that are not used: {listed(unused, 30)}.")
+    rows, excluded = np.flatnonzero(selection.kept), selection.excluded + reading.strays
+    if not len(rows):
+        raise InputError(_nothing_left(reading.path, excluded))
+    targets = [
+        Target(label, np.flatnonzero(present[rows]), values[selection.kept & present])
+        for label, (values, present) in labels.items()
+    ]
+    only = targets.pop() if len(targets) == 1 else None
     return Dataset(
-        name, graphs, labels, label_name, groups, split, reading.excluded, list(dict.fromkeys(reading.notes))
+        name,
+        [reading.graphs[row] for row in rows.tolist()],
+        labels=only.values if only else None,
+        label_name=only.name if only else None,
+        groups=None if groups is None else groups[rows],
+        split=None if split is None else split[rows],
+        excluded=excluded,
+        notes=list(dict.fromkeys(reading.notes)),
+        several=targets,
+        rows=rows,
+        columns={title: cells for title, cells in reading.columns.items() if title not in reading.added},
     )
 
 
-def _names_are_not_labels(reading: Reading) -> None:
-    """Drawing tools keep each node's name in `label`. As labels, names would make all nodes unlike."""
-    if reading.names_from is None:
-        return
-    names = [() if graph.node_labels is None else tuple(graph.node_labels.tolist()) for graph in reading.graphs]
-    if max(map(len, names), default=0) >= reading.names_from and all(len(set(own)) == len(own) for own in names):
-        reading.graphs = [
-            replace(graph, node_labels=None, node_names=own or graph.node_names)
-            for graph, own in zip(reading.graphs, names, strict=True)
-        ]
-        reading.notes.append("No two nodes share a `label`, so it is read as their name. Set `node_label` to override.")
-
-
-def _nothing_left(reading: Reading) -> str:
-    if not reading.excluded:
-        return f"{reading.path} holds no graphs. Check that it is the right file."
-    reasons = Counter(excluded.reason for excluded in reading.excluded)
-    counts = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
-    first = reading.excluded[0]
-    example = ", ".join(filter(None, (repr(first.name[:60]), first.place, first.detail)))
-    return f"No graph of {reading.path} is left: {counts}. The first is {example}. Check the file and the filters."
+def _nothing_left(source: object, excluded: list[Excluded]) -> str:
+    if not excluded:
+        return f"{source} holds no graphs. Check that it is the right one."
+    counts = "; ".join(f"{reason} ({count:,})" for reason, count in Counter(item.reason for item in excluded).items())
+    example = ", ".join(filter(None, (repr(excluded[0].name[:60]), excluded[0].place, excluded[0].detail)))
+    return f"No graph of {source} is left: {counts}. The first is {example}. Check the data and the filters."

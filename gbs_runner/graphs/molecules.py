@@ -1,22 +1,23 @@
 """Graphs from RDKit molecules: heavy atoms labelled by element and charge, bonds labelled by type."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from gbs_runner.errors import InputError, missing_extra
-from gbs_runner.graphs.build import build_graphs
 from gbs_runner.graphs.graph import Graph
 
 try:
     from rdkit import Chem, rdBase
+    from rdkit.Chem.Scaffolds import MurckoScaffold
 except ImportError:
     raise missing_extra("Reading molecules", "molecules") from None
 
 MAX_ATOMS = 5_000
 _DENSE_ATOMS = 400  # up to here RDKit's whole bond matrix is cheaper than a Python call for each bond
-_CHUNK = 2_000
 
 # The steps that decide whether a molecule is valid and which bonds are aromatic. The others, and the stereo
 # perception that RDKit's parsers add, leave the graph as it is.
@@ -26,7 +27,6 @@ _STEPS = Chem.SanitizeFlags.SANITIZE_ALL ^ (
     | Chem.SanitizeFlags.SANITIZE_CLEANUPCHIRALITY
     | Chem.SanitizeFlags.SANITIZE_CLEANUPATROPISOMERS
 )
-_NOT_PLAIN_CARBON = Chem.MolFromSmarts("[!#6,!+0]")
 _SMILES: Any = Chem.SmilesParserParams()
 _SMILES.sanitize = _SMILES.removeHs = False
 _SMILES.parseName = False  # or "CC O" would be ethane, named O
@@ -34,41 +34,53 @@ _SMILES.parseName = False  # or "CC O" would be ethane, named O
 # Indexed by twice the bond order. Bonds without an order take the two unused places.
 _OTHER, _DATIVE = 0, 1
 _BOND_LABELS = ("other", "dative", "1", "ar", "2", "2.5", "3", "3.5", "4", "4.5", "5", "5.5", "6")
+_BOND_TYPES = {
+    **{"1": "SINGLE", "2": "DOUBLE", "3": "TRIPLE", "4": "QUADRUPLE", "5": "QUINTUPLE", "6": "HEXTUPLE"},
+    **{"ar": "AROMATIC", "dative": "DATIVE"},
+}
+_DONORS = ("O", "N", "S", "P", "Se", "As", "F", "Cl", "Br", "I", "C")  # of a dative bond, the likeliest first
+_ATOM_LABEL = re.compile(r"(\*|[A-Za-z]+)(?:([-+])(\d*))?")
 
 
 class MoleculeError(InputError):
     """RDKit rejects a molecule. The message is its reason."""
 
 
-def quiet() -> Any:
-    """A context in which RDKit prints nothing."""
-    return rdBase.BlockLogs()
-
-
-def parse_smiles(smiles: str) -> Any:
-    """The molecule, not yet sanitised."""
+def from_smiles(smiles: str, name: str) -> Graph:
+    """The graph of a SMILES, which may have CXSMILES extensions."""
     if not smiles.isascii():  # RDKit would drop such characters at either end, and with them a mistyped atom
         raise MoleculeError("the SMILES has characters that are not ASCII")
     if len(smiles) > 20 * MAX_ATOMS:
         raise MoleculeError(f"the SMILES has {len(smiles):,} characters, and the limit is {20 * MAX_ATOMS:,}")
-    molecule = Chem.MolFromSmiles(smiles, _SMILES)
-    if molecule is None:
-        with rdBase.CaptureErrorLog() as log:
-            Chem.MolFromSmiles(smiles, _SMILES)
-        raise MoleculeError(_first_message(log, "not valid SMILES"))
-    return molecule
+    if not smiles.isprintable():  # RDKit would stop at a line end
+        raise MoleculeError("the SMILES has a line end or another control character")
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles, _SMILES)
+        if molecule is None:
+            with rdBase.CaptureErrorLog() as log:
+                Chem.MolFromSmiles(smiles, _SMILES)
+            raise MoleculeError(_first_message(log, "not valid SMILES"))
+        return _graph(molecule, name, smiles)
 
 
-def parse_block(block: str) -> Any:
-    """The molecule of one SDF record, not yet sanitised."""
-    molecule = Chem.MolFromMolBlock(block, sanitize=False, removeHs=False)
-    if molecule is None:
-        with rdBase.CaptureErrorLog() as log:  # only the supplier logs its reason as an error
-            supplier = Chem.SDMolSupplier()
-            supplier.SetData(block + "\n$$$$\n", sanitize=False)
-            next(supplier, None)
-        raise MoleculeError(_first_message(log, "not a valid molecule block"))
-    return molecule
+def from_block(block: bytes, name: str) -> Graph:
+    """The graph of one SDF record."""
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromMolBlock(block, sanitize=False, removeHs=False)
+        if molecule is None:
+            with rdBase.CaptureErrorLog() as log:  # only the supplier logs its reason as an error
+                supplier = Chem.SDMolSupplier()
+                supplier.SetData(block + b"\n$$$$\n", sanitize=False)
+                next(supplier, None)
+            raise MoleculeError(_first_message(log, "not a valid molecule block"))
+        return _graph(molecule, name)
+
+
+def from_molecule(molecule: Any, name: str) -> Graph:
+    """The graph of a caller's molecule, which stays unchanged."""
+    title = molecule.GetProp("_Name").strip() if molecule.HasProp("_Name") else ""
+    with rdBase.BlockLogs():
+        return _graph(Chem.Mol(molecule), title or name)
 
 
 def _first_message(log: Any, default: str) -> str:
@@ -79,71 +91,46 @@ def _first_message(log: Any, default: str) -> str:
     return re.sub(r"^\[[\d:]+\] (ERROR: )?", "", line)[:200] or default
 
 
-class MoleculeGraphs:
-    """Turns molecules into graphs as they come, so that no molecule stays in memory."""
+def _graph(molecule: Any, name: str, smiles: str | None = None) -> Graph:
+    """Sanitise the molecule in place, and take its graph."""
+    if molecule.GetNumAtoms() > MAX_ATOMS:
+        raise MoleculeError(f"it has {molecule.GetNumAtoms():,} atoms, and the limit is {MAX_ATOMS:,}")
+    try:
+        Chem.SanitizeMol(molecule, _STEPS)
+    except (ValueError, RuntimeError) as error:
+        raise MoleculeError(" ".join(str(error).split())[:200]) from None
+    labels, properties = [], []
+    for atom in map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())):
+        if (element := atom.GetAtomicNum()) != 1:
+            labels.append(_atom_label(element, atom.GetFormalCharge()))
+            properties += min(atom.GetTotalNumHs(True), 127), atom.IsInRing(), atom.GetIsAromatic()
+    size = len(labels)
+    if size < molecule.GetNumAtoms():
+        smiles = smiles or Chem.MolToSmiles(Chem.RemoveHs(molecule, sanitize=False))
+        molecule = Chem.RemoveAllHs(molecule, sanitize=False)
+    cells, orders = _bonds(molecule, size)
+    edges = np.empty((len(cells), 2), np.int32)
+    edges[:, 0], edges[:, 1] = np.divmod(cells, max(size, 1))
+    return Graph(
+        size,
+        edges,
+        np.ones(len(edges)),
+        name,
+        np.array(labels, np.str_),
+        np.array([_BOND_LABELS[int(2 * order)] for order in orders.tolist()], np.str_),
+        atoms=np.array(properties, np.int8).reshape(size, 3),
+        smiles=smiles or Chem.MolToSmiles(molecule),
+    )
 
-    def __init__(self) -> None:
-        self._graphs: list[Graph] = []
-        self._start_chunk()
 
-    def _start_chunk(self) -> None:
-        self._names: list[str] = []
-        self._sizes: list[int] = []
-        self._atoms = 0
-        self._labels: dict[int, str] = {}  # of the atoms that are not plain carbon
-        self._cells: list[np.ndarray] = []  # of each molecule's flattened bond matrix
-        self._orders: list[np.ndarray] = []
-
-    def add(self, molecule: Any, name: str) -> None:
-        """Sanitise the molecule in place and take its graph, or raise MoleculeError."""
-        if molecule.GetNumAtoms() > MAX_ATOMS:
-            raise MoleculeError(f"it has {molecule.GetNumAtoms():,} atoms, and the limit is {MAX_ATOMS:,}")
-        try:
-            Chem.SanitizeMol(molecule, _STEPS)
-        except (ValueError, RuntimeError) as error:
-            raise MoleculeError(" ".join(str(error).split())[:200]) from None
-        size = molecule.GetNumAtoms()
-        if size != molecule.GetNumHeavyAtoms():
-            molecule = Chem.RemoveAllHs(molecule, sanitize=False)
-            size = molecule.GetNumAtoms()
-        for (index,) in molecule.GetSubstructMatches(_NOT_PLAIN_CARBON, False, False, False, MAX_ATOMS):
-            atom = molecule.GetAtomWithIdx(index)
-            label, charge = atom.GetSymbol(), atom.GetFormalCharge()
-            if label[0] in "RAQLXM" and atom.GetAtomicNum() == 0:  # an SDF file's name for SMILES's "*"
-                label = "*"
-            if charge:
-                label += f"{charge:+d}" if abs(charge) > 1 else "+" if charge > 0 else "-"
-            self._labels[self._atoms + index] = label
-        cells, orders = _bonds(molecule, size)
-        self._cells.append(cells)
-        self._orders.append(orders)
-        self._names.append(name)
-        self._sizes.append(size)
-        self._atoms += size
-        if len(self._names) == _CHUNK:
-            self.finish()
-
-    def finish(self) -> list[Graph]:
-        """The graphs of all molecules so far."""
-        if self._names:
-            sizes = np.array(self._sizes)
-            counts = [len(cells) for cells in self._cells]
-            rows, columns = np.divmod(np.concatenate(self._cells), np.repeat(sizes, counts))
-            upper = rows < columns
-            pairs = np.column_stack((rows, columns)) + np.repeat(np.cumsum(sizes) - sizes, counts)[:, np.newaxis]
-            codes = (2 * np.concatenate(self._orders)[upper]).astype(np.intp)
-            used = np.bincount(codes, minlength=len(_BOND_LABELS))
-            bond_labels = np.array([label if count else "" for label, count in zip(_BOND_LABELS, used, strict=True)])
-            special = np.array(["C", *self._labels.values()])
-            atom_labels = np.full(self._atoms, "C", special.dtype)
-            atom_labels[list(self._labels)] = special[1:]
-            self._graphs += build_graphs(self._names, sizes, pairs[upper], None, atom_labels, bond_labels[codes])
-            self._start_chunk()
-        return self._graphs
+@cache
+def _atom_label(element: int, charge: int) -> str:
+    symbol = Chem.GetPeriodicTable().GetElementSymbol(element)
+    return symbol + ("" if not charge else f"{charge:+d}" if abs(charge) > 1 else "+" if charge > 0 else "-")
 
 
 def _bonds(molecule: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where the bonds stand in the flattened bond matrix, and their orders."""
+    """Where the bonds stand in the upper half of the flattened bond matrix, ascending, and their orders."""
     if 0 < size <= _DENSE_ATOMS:
         try:
             matrix = Chem.GetAdjacencyMatrix(molecule, True, 0, True).ravel()
@@ -151,6 +138,7 @@ def _bonds(molecule: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
             matrix = np.zeros(0)
         cells = (matrix != 0).nonzero()[0]
         if len(cells) == 2 * molecule.GetNumBonds():  # dative and zero-order bonds leave holes
+            cells = cells[cells // size < cells % size]
             return cells, matrix[cells]
     places, orders = [], []
     for bond in molecule.GetBonds():
@@ -161,16 +149,45 @@ def _bonds(molecule: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
             orders.append(_DATIVE / 2)
         else:
             orders.append(_OTHER if kind in ("OTHER", "THREECENTER") else bond.GetBondTypeAsDouble())
-    return np.array(places, np.intp), np.array(orders, np.float64)
+    order = np.argsort(places)
+    return np.array(places, np.intp)[order], np.array(orders, np.float64)[order]
 
 
-def from_molecule(molecule: Any, name: str) -> Graph:
-    """The graph of a caller's molecule, which stays unchanged."""
-    graphs = MoleculeGraphs()
-    title = molecule.GetProp("_Name").strip() if molecule.HasProp("_Name") else ""
-    with quiet():
-        try:
-            graphs.add(Chem.Mol(molecule), title or name)
-        except MoleculeError as error:
-            raise InputError(f"{name} is not a usable molecule: {error}. Correct it, or leave it out.") from None
-    return graphs.finish()[0]
+def to_molecule(graph: Graph) -> Any:
+    """The RDKit molecule whose atom i is node i. Like the graph, it has no stereochemistry and no isotopes."""
+    if graph.atoms is None or graph.node_labels is None or graph.edge_labels is None:
+        raise InputError(f"{graph.name} is not a molecule. Read molecules from SMILES or SDF, or pass RDKit's.")
+    molecule, ranks = Chem.RWMol(), []
+    for label, properties in zip(graph.node_labels.tolist(), graph.atoms.tolist(), strict=True):
+        atom, rank = _atom(label, *properties)
+        molecule.AddAtom(atom)
+        ranks.append(rank)
+    for (first, second), label in zip(graph.edges.tolist(), graph.edge_labels.tolist(), strict=True):
+        if label == "dative" and ranks[second] < ranks[first]:
+            first, second = second, first
+        molecule.AddBond(first, second, Chem.BondType.names[_BOND_TYPES.get(label, "UNSPECIFIED")])
+    with rdBase.BlockLogs():
+        # Dropping edges by label can leave aromatic atoms outside a ring. Such a molecule keeps the flags it has.
+        if Chem.SanitizeMol(checked := molecule.GetMol(), catchErrors=True) == Chem.SanitizeFlags.SANITIZE_NONE:
+            return checked
+    molecule.UpdatePropertyCache(strict=False)
+    Chem.GetSymmSSSR(molecule)
+    return molecule.GetMol()
+
+
+@cache
+def _atom(label: str, hydrogens: int, _in_ring: int, aromatic: int) -> tuple[Any, int]:
+    """An atom to copy, and its rank as a donor."""
+    symbol, sign, size = _ATOM_LABEL.findall(label)[0]
+    atom = Chem.Atom(0 if symbol == "*" else symbol)
+    atom.SetFormalCharge(int(sign + (size or "1")) if sign else 0)
+    atom.SetNumExplicitHs(hydrogens)
+    atom.SetNoImplicit(True)
+    atom.SetIsAromatic(bool(aromatic))
+    return atom, (*_DONORS, symbol).index(symbol)
+
+
+def scaffolds(graphs: Sequence[Graph]) -> list[str]:
+    """Each molecule's Bemis-Murcko scaffold as a canonical SMILES, or "" if it has no ring."""
+    with rdBase.BlockLogs():
+        return [MurckoScaffold.MurckoScaffoldSmiles(mol=to_molecule(graph)) for graph in graphs]

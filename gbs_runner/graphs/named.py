@@ -6,6 +6,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+lazy import platformdirs
+lazy import requests
+
 from gbs_runner.errors import InputError, nearest
 
 DOWNLOAD_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
@@ -36,14 +39,10 @@ def find_named(name: str, folder: str | None) -> Path:
 def _home(folder: str | None) -> Path:
     if chosen := folder or os.environ.get("GBS_RUNNER_DATA"):
         return Path(chosen).expanduser()
-    import platformdirs
-
     return platformdirs.user_cache_path("gbs-runner") / "datasets"
 
 
 def _download(name: str, target: Path) -> None:
-    import requests
-
     url = f"{(os.environ.get('GBS_RUNNER_DATA_URL') or DOWNLOAD_URL).rstrip('/')}/{name}.zip"
     shown = re.sub(r"//[^/]*@", "//", url)  # a mirror's address may hold a password
     guess = nearest(name, BENCHMARKS)

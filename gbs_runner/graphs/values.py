@@ -12,11 +12,12 @@ import numpy as np
 from gbs_runner.errors import InputError, nearest
 from gbs_runner.graphs.build import text_array
 
-Place = Callable[[int], str]
+type Place = Callable[[int], str]
 """Says where the value with a given index stands, for messages."""
 
 _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "#value!", "#div/0!", "#ref!"})
-_MISSING_AMONG_NUMBERS = frozenset({"none", "-", "--", "–", "—", ".", "nd", "n.d.", "missing", "unknown"})
+_WORDS = ("Na", "Nan")  # sodium, and a name: no program writes a gap in this letter case
+_MISSING_AMONG_NUMBERS = _MISSING | frozenset({"none", "-", "--", "–", "—", ".", "nd", "n.d.", "missing", "unknown"})
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?", re.ASCII)
 _WHOLE = re.compile(r"(-?\d+)\.0*")
@@ -27,9 +28,14 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def as_number(text: str) -> float:
+    """The value of text for which `is_number` holds."""
+    return float(text.replace(",", ".").replace("−", "-"))
+
+
 def is_missing(text: str) -> bool:
     """Whether the text is one of the usual ways to write that there is no value."""
-    return text.casefold() in _MISSING
+    return text.casefold() in _MISSING and text not in _WORDS
 
 
 def as_text(value: object) -> str:

@@ -61,7 +61,7 @@ def test_bad_matrices_are_named(matrix, message, wrap):
 
 
 @pytest.mark.parametrize(
-    "thing", [None, "CCO", 3, [[0, 1], [1]], [["a"]], [nx.path_graph(2)], nx.Graph([(0, 1, {"weight": "heavy"})])]
+    "thing", [None, "C1CC", 3, [[0, 1], [1]], [["a"]], [nx.path_graph(2)], nx.Graph([(0, 1, {"weight": "heavy"})])]
 )
 def test_other_things_are_refused(thing):
     with pytest.raises(InputError, match="mine"):

@@ -12,11 +12,12 @@ import numpy as np
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import build_graphs, text_array
+from gbs_runner.graphs.networks import unused_weights
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import lines_of, read_text, stem_of
 from gbs_runner.graphs.readers.nodes import number_nodes
 from gbs_runner.graphs.readers.numeric import plain_numbers
-from gbs_runner.graphs.readers.reading import Reading, refuse_options, unused_weights
+from gbs_runner.graphs.readers.reading import Reading, refuse_options
 from gbs_runner.graphs.readers.table import Table, mostly_numbers
 from gbs_runner.graphs.values import as_text, find_name, is_number, parse_numbers, simplified
 

@@ -38,7 +38,7 @@ def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tu
         found = f"It holds {listed(entry.name for entry in entries)}. " if entries else ""
         raise InputError(f"{folder} holds no graph files. {found}Name the folder with the graphs, or set `format`.")
 
-    reading = _concatenate(folder, [read_file(file, options) for file in graph_files])
+    reading = _concatenate(folder, {file: read_file(file, options) for file in graph_files})
     if table is None and len(evident) == 1:
         table = evident[0]
     elif table is None:
@@ -54,23 +54,19 @@ def _natural_order(path: Path) -> tuple[list[str], str]:
     return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.lower())], path.name
 
 
-def _concatenate(folder: Path, readings: list[Reading]) -> Reading:
+def _concatenate(folder: Path, readings: dict[Path, Reading]) -> Reading:
     whole = Reading(folder)
     records = []
-    for reading in readings:
-        file, alone = reading.path.name, len(reading.graphs) + len(reading.excluded) == 1
-        stem = stem_of(reading.path)
+    for file, reading in readings.items():
+        alone, start = len(reading.graphs) == 1, len(whole.graphs)
         for row, (graph, place) in enumerate(zip(reading.graphs, reading.places, strict=True)):
             # A file of one graph gives it its name, by which the table of labels knows it.
-            whole.graphs.append(replace(graph, name=stem) if alone and graph.name != stem else graph)
-            whole.places.append(file if alone else f"{file}, {place}")
+            graph = replace(graph, name=stem_of(file)) if alone else graph
+            whole.add(graph, file.name if alone else f"{file.name}, {place}", *reading.rejected.get(row, ()))
             records.append({name: cells[row] for name, cells in reading.columns.items()})
-        whole.excluded += [
-            replace(item, name=stem, place=file) if alone else replace(item, place=f"{file}, {item.place}")
-            for item in reading.excluded
-        ]
+        whole.networks |= {start + row: network for row, network in reading.networks.items()}
         whole.notes += reading.notes
-        whole.label = whole.label or reading.label
-        whole.names_from = whole.names_from or reading.names_from
+        whole.used |= reading.used
+        whole.labels = whole.labels or reading.labels
     whole.set_columns(records)
     return whole

@@ -6,10 +6,10 @@ from pathlib import Path
 import networkx as nx
 
 from gbs_runner.errors import InputError
+from gbs_runner.graphs.networks import Network
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.attributed import Network, read_networks
 from gbs_runner.graphs.readers.files import read_text
-from gbs_runner.graphs.readers.reading import Reading
+from gbs_runner.graphs.readers.reading import Reading, of_networks
 
 _OPENING = re.compile(r'"[^"]*"|#[^\n]*|(\bgraph\s*\[)')
 
@@ -30,6 +30,6 @@ def read(path: Path, options: DatasetOptions) -> Reading:
         raise InputError(f"{path} nests its brackets hundreds deep, which no graph needs. Export it again.") from None
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"{path} is not valid GML ({str(error)[:200]}). Correct it, or export it again.") from None
-    network = Network(dict(graph.nodes(data=True)), list(graph.edges(data=True)), graph.graph, graph.is_directed())
+    network = Network(dict(graph.nodes(data=True)), list(graph.edges(data=True)), graph.graph, graph.is_directed(), 1)
     # In GML, `label` is the node's name unless a graph repeats one.
-    return read_networks(path, [network], options, names_from=1)
+    return of_networks(path, [network])

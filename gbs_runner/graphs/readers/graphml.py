@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from gbs_runner.errors import InputError
+from gbs_runner.graphs.networks import Network
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.attributed import Network, read_networks
 from gbs_runner.graphs.readers.files import read_bytes
-from gbs_runner.graphs.readers.reading import Reading
+from gbs_runner.graphs.readers.reading import Reading, of_networks
 
 # A small molecule may have no element twice, but among this many nodes, distinct labels are names.
 _NAMES_FROM = 10
@@ -53,8 +53,8 @@ def read(path: Path, options: DatasetOptions) -> Reading:
         except KeyError as error:
             raise InputError(f"{path} has a node or edge without the attribute {error}. Add it.") from None
         own = {"name": graph.get("id", ""), **attributes(graph, "graph")}
-        networks.append(Network(nodes, edges, own, graph.get("edgedefault") == "directed"))  # type: ignore[arg-type]
-    return read_networks(path, networks, options, _NAMES_FROM)
+        networks.append(Network(nodes, edges, own, graph.get("edgedefault") == "directed", _NAMES_FROM))  # type: ignore[arg-type]
+    return of_networks(path, networks)
 
 
 class _RootReachedError(Exception):

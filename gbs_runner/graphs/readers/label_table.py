@@ -20,7 +20,7 @@ def join_label_table(reading: Reading, path: Path, options: DatasetOptions) -> N
     names = [graph.name for graph in reading.graphs]
     keys = {_key(name) for name in names}
     table = Table(path)
-    named = [simplified(title) for title in (options.label, options.group, options.split) if title]
+    named = [simplified(title) for title in (*options.label_columns, options.group, options.split) if title]
     repeated = Counter(cell for _, cells in table.head for cell in cells if table.width == 1)
     table.find_header(
         is_data=lambda cells: (
@@ -39,23 +39,22 @@ def join_label_table(reading: Reading, path: Path, options: DatasetOptions) -> N
     key_column, row_of_graph = _match(reading, table, rows, keys)
 
     used = set(row_of_graph)
-    accounted = keys | {_key(excluded.name) for excluded in reading.excluded}
     for index, (line, cells) in enumerate(rows):
-        if index not in used and key_column is not None and _key(cells[key_column]) not in accounted:
-            reading.excluded.append(Excluded(cells[key_column], f"{path.name}, line {line}", "a label without a graph"))
+        if index not in used and key_column is not None and _key(cells[key_column]) not in keys:
+            reading.strays.append(Excluded(cells[key_column], f"{path.name}, line {line}", "a label without a graph"))
 
     def place(graph: int) -> str:
         row = row_of_graph[graph]
         return str(path) if row is None else table.place(rows[row][0])
 
     if options.label is None:  # the table is there to give the label, so the graphs' own values do not compete
-        kept = [simplified(title) for title in (options.group, options.split) if title]
-        reading.columns = {name: cells for name, cells in reading.columns.items() if simplified(name) in kept}
-    reading.label = None
+        reading.used.update(reading.columns)
+    reading.labels = []
     for column, title in enumerate(titles):
         is_row_index = column == 0 and table.header is not None and not table.header[0]
         if not is_row_index and (column != key_column or simplified(title) in named):
             reading.columns[title] = ["" if row is None else rows[row][1][column] for row in row_of_graph]
+            reading.used.discard(title)
             reading.column_places[title] = place
     how = "in the order of its rows" if key_column is None else f"by {titles[key_column]!r}"
     reading.notes += [*table.notes(), f"{path.name} is matched to the graphs {how}."]

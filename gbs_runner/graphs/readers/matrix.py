@@ -42,7 +42,7 @@ def read(path: Path, options: DatasetOptions) -> Reading:
     for name, array in found.items():
         if array.shape == (len(reading.graphs),):
             reading.columns[name] = [_cell(value) for value in array.tolist()]
-            reading.label = name if simplified(name) in _LABEL_ARRAYS else reading.label
+            reading.labels = [name] if simplified(name) in _LABEL_ARRAYS else reading.labels
         elif simplified(name) in _LABEL_ARRAYS:
             raise InputError(
                 f"{path}: {name!r} has shape {array.shape}, for {len(reading.graphs):,} graphs. Give each one label."

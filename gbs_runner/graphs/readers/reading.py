@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.dataset import Excluded
 from gbs_runner.graphs.graph import Graph
+from gbs_runner.graphs.networks import Network
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.values import simplified
-
-DIRECTED = "The edges are directed. Two nodes are joined if an edge runs either way between them."
+from gbs_runner.graphs.readers.files import stem_of
+from gbs_runner.graphs.values import Place, as_text, simplified
 
 _NAME_WORDS = ("name", "id", "identifier", "title", "file", "filename", "path", "index", "idx", "number", "num", "no")
 _THINGS = ("", "mol", "molecule", "compound", "cmpd", "drug", "graph", "network", "sample", "chembl", "zinc", "row")
@@ -29,30 +30,50 @@ def name_rank(column: str) -> int | None:
 
 @dataclass
 class Reading:
-    """The graphs of a source and the values beside them, before labels are chosen and filters applied.
+    """One graph for each row or record of a source, before labels are chosen and filters applied.
 
     Attributes:
         places: Where each graph stands, such as "line 61".
+        rejected: The reason and detail for each row that holds no usable graph. Its graph is empty.
+        networks: The rows whose graphs are still empty, until attributes are chosen for the whole dataset.
         columns: Text values, one for each graph, from which labels, groups and a split may be chosen.
         column_places: Where a column's values stand, if they come from another file.
-        label: The column that the format itself defines as the label.
+        used: The columns that gave the graphs or their names.
+        added: The columns that are not the source's own.
+        labels: The columns that the format itself defines as labels.
+        strays: The rows of a table of labels that have no graph.
         numbered: Whether the graphs have only their position for a name.
-        names_from: Node labels that were guessed are really names if no graph repeats one and a graph has this
-            many nodes.
         possible_tables: The files of a folder that look like its table of labels, where there are several.
     """
 
-    path: Path
+    path: Path | str
     graphs: list[Graph] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
+    rejected: dict[int, tuple[str, str]] = field(default_factory=dict)
+    networks: dict[int, Network] = field(default_factory=dict)
     columns: dict[str, list[str]] = field(default_factory=dict)
-    column_places: dict[str, Callable[[int], str]] = field(default_factory=dict)
-    excluded: list[Excluded] = field(default_factory=list)
+    column_places: dict[str, Place] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+    added: set[str] = field(default_factory=set)
+    labels: list[str] = field(default_factory=list)
+    strays: list[Excluded] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    label: str | None = None
     numbered: bool = False
-    names_from: int | None = None
     possible_tables: list[Path] = field(default_factory=list)
+
+    def add(self, graph: Graph, place: str, reason: str = "", detail: str = "") -> None:
+        """Add a row. With a reason, it is one that holds no usable graph."""
+        if reason:
+            self.rejected[len(self.graphs)] = reason, detail
+        self.graphs.append(graph)
+        self.places.append(place)
+
+    def add_molecule(self, read: Callable[[Any, str], Graph], source: Any, name: str, place: str) -> None:
+        """Add a row, which is rejected with RDKit's reason if `read` fails."""
+        try:
+            self.add(read(source, name), place)
+        except InputError as error:
+            self.add(Graph.empty(name), place, "not a valid molecule", str(error))
 
     def set_columns(self, records: list[dict[str, str]]) -> None:
         """Take the columns from one dict for each graph."""
@@ -69,6 +90,12 @@ def refuse_options(options: DatasetOptions, path: Path, kind: str, *names: str) 
             raise InputError(f"`{name}` does not apply to {path}, which holds {kind}. Leave it out.")
 
 
-def unused_weights(attribute: str) -> str:
-    """The note for a file whose weights were not asked for."""
-    return f"The edges' {attribute!r} is not used, so every edge weighs 1. To use it, set `weight: {attribute}`."
+def of_networks(path: Path, networks: list[Network]) -> Reading:
+    """A file's networks, with their own attributes as columns."""
+    reading = Reading(path, networks=dict(enumerate(networks)), numbered=len(networks) > 1)
+    for number, network in enumerate(networks, 1):
+        name = as_text(network.attributes.get("name")) or f"{stem_of(path)}-{number}"
+        reading.add(Graph.empty(name if len(networks) > 1 else stem_of(path)), f"graph {number}")
+    reading.set_columns([network.record() for network in networks])
+    reading.used.add("name")
+    return reading

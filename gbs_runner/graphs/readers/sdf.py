@@ -7,7 +7,6 @@ from pathlib import Path
 from gbs_runner.errors import InputError
 from gbs_runner.graphs import molecules
 from gbs_runner.graphs.build import MAX_GRAPHS
-from gbs_runner.graphs.dataset import Excluded
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import read_text
 from gbs_runner.graphs.readers.reading import Reading, name_rank, refuse_options
@@ -19,24 +18,17 @@ _PROPERTY = re.compile(r"\n>[^<\n]*<([^\n]*)>[^\n]*((?:\n(?!> *<)[ \t]*\S[^\n]*)
 def read(path: Path, options: DatasetOptions) -> Reading:
     """One graph for each record. Splitting the records here keeps the name and line of those that RDKit rejects."""
     refuse_options(options, path, "molecules in SDF", "smiles", "weight", "node_label", "edge_label")
-    reading, graphs, records = Reading(path), molecules.MoleculeGraphs(), []
+    reading, records = Reading(path), []
     text = read_text(path)
     if text.count("\n$$$$") > MAX_GRAPHS:
         raise InputError(f"{path} has more than {MAX_GRAPHS:,} molecules, which is the limit. Split it.")
-    with molecules.quiet():
-        for number, (line, record) in enumerate(_records(text), 1):
-            block, end, data = record.partition("\nM  END")
-            properties = {name: value.strip() for name, value in _PROPERTY.findall(data)}
-            name = block.partition("\n")[0].strip() or _name(properties) or f"molecule {number}"
-            place = f"molecule {number}, line {line}"
-            try:
-                graphs.add(molecules.parse_block(block + end + "\n"), name)
-            except molecules.MoleculeError as error:
-                reading.excluded.append(Excluded(name, place, "not a valid molecule", str(error)))
-            else:
-                reading.places.append(place)
-                records.append(properties)
-    reading.graphs = graphs.finish()
+    for number, (line, record) in enumerate(_records(text), 1):
+        block, end, data = record.partition("\nM  END")
+        records.append({name: value.strip() for name, value in _PROPERTY.findall(data)})
+        name = block.partition("\n")[0].strip() or _name(records[-1]) or f"molecule {number}"
+        reading.add_molecule(
+            molecules.from_block, (block + end + "\n").encode(), name, f"molecule {number}, line {line}"
+        )
     reading.set_columns(records)
     return reading
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gbs_runner.errors import InputError
-from gbs_runner.graphs.dataset import Excluded
+from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading, name_rank, refuse_options
 from gbs_runner.graphs.readers.separators import SPACES
@@ -70,29 +70,22 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
     column = 0 if is_daylight else _choose_column(table, titles, options, reading.notes)
     name_column = _name_column(table, titles, column)
 
-    graphs, kept = molecules.MoleculeGraphs(), []
-    with molecules.quiet():
-        for line, cells in table.rows(ragged=is_daylight):
-            if is_daylight:
-                cells = [cells[0], " ".join(cells[1:])]
-            text = cells[column]
-            name = (cells[name_column] if name_column is not None else "") or text or f"line {line}"
-            if is_missing(text):
-                reading.excluded.append(Excluded(name, f"line {line}", "no SMILES"))
-                continue
-            try:
-                graphs.add(molecules.parse_smiles(text), name)
-            except molecules.MoleculeError as error:
-                reading.excluded.append(Excluded(name, f"line {line}", "not a valid molecule", str(error)))
-            else:
-                reading.places.append(f"line {line}")
-                kept.append(cells)
-    reading.graphs = graphs.finish()
-    for position, title in enumerate(titles):
-        is_row_index = position == 0 and table.header is not None and not table.header[0]
-        if position != column and not is_row_index:
-            is_untitled_name = position == name_column and table.header is None
-            reading.columns["name" if is_untitled_name else title] = [cells[position] for cells in kept]
+    rows = []
+    for line, cells in table.rows(ragged=is_daylight):
+        cells = [cells[0], " ".join(cells[1:])] if is_daylight else cells
+        rows.append(cells)
+        text = cells[column]
+        name = (cells[name_column] if name_column is not None else "") or text or f"line {line}"
+        if is_missing(text):
+            reading.add(Graph.empty(name), f"line {line}", "no SMILES")
+        else:
+            reading.add_molecule(molecules.from_smiles, text, name, f"line {line}")
+    reading.columns = {title: [cells[at] for cells in rows] for at, title in enumerate(titles)}
+    reading.used = {
+        titles[at]
+        for at in range(len(titles))
+        if at in (column, name_column) or (at == 0 and table.header and not table.header[0])
+    }
     return reading
 
 

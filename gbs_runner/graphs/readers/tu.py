@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,15 @@ from gbs_runner.graphs.values import as_text, find_name, listed
 _PART = re.compile(
     r"([^.].*)_(a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes))\.txt(?:\.gz)?", re.IGNORECASE
 )
-_ALWAYS_READ = ("a", "graph_indicator", "graph_labels", "graph_attributes", "node_labels", "edge_labels")
+_ALWAYS_READ = (
+    "a",
+    "graph_indicator",
+    "graph_labels",
+    "graph_attributes",
+    "node_labels",
+    "edge_labels",
+    "node_attributes",
+)
 
 
 def is_tu(path: Path) -> bool:
@@ -49,14 +58,21 @@ def read(path: Path, options: DatasetOptions) -> Reading:
     elif "edge_attributes" in parts:
         reading.notes.append("The edge attributes are not used. `weight: edge_attributes` makes them weights.")
 
+    measured = read_numbers(tables["node_attributes"]) if "node_attributes" in tables else None
     if (owner[1:] < owner[:-1]).any():
         order = np.argsort(owner, kind="stable")
         pairs = np.argsort(order)[pairs]
         node_labels = None if node_labels is None else node_labels[order]
+        measured = None if measured is None else measured[order]
     sizes = np.bincount(owner, minlength=graph_count or 0)
     numbers = range(1, len(sizes) + 1)
     names = [f"{name}-{number}" for number in numbers]
     reading.graphs = build_graphs(names, sizes, pairs, weights, node_labels, edge_labels, notes=reading.notes)
+    if measured is not None:
+        parts_ = np.split(measured.astype(np.float64), np.cumsum(sizes)[:-1])
+        reading.graphs = [
+            replace(graph, node_attributes=own) for graph, own in zip(reading.graphs, parts_, strict=True)
+        ]
     reading.places = [f"graph {number}" for number in numbers]
     reading.notes += [note for table in tables.values() for note in table.notes()]
     return reading
@@ -125,7 +141,7 @@ def _read_graph_values(reading: Reading, tables: dict[str, Table]) -> int | None
             reading.columns[title] = column
             reading.column_places[title] = table.place_of_row
         if len(reading.columns) == len(columns) == 1:
-            reading.label = part
+            reading.labels = [part]
     return count
 
 
