@@ -1,13 +1,20 @@
 """Helpers for tests that need programs, or an emulator."""
 
+import json
 import math
 import time
+import zlib
 from contextlib import contextmanager
 
 import numpy as np
 
+from gbs_runner.devices.blackbird import read_gates, split_script
 from gbs_runner.devices.emulator import Options, running
+from gbs_runner.devices.gates import replay
 from gbs_runner.devices.program import Program
+from gbs_runner.optics.noise import Noise
+from gbs_runner.optics.sampling import make_sampler
+from gbs_runner.optics.state import GaussianState
 
 TOKEN = "a-token-that-must-stay-secret"
 
@@ -50,3 +57,22 @@ def run_job(device, job):
     status = finished(device, job_id)
     assert status.state == "complete", status.detail
     return device.fetch(job, job_id)
+
+
+def work_as_a_lab(folder):
+    """Run each open job of a folder device, knowing only its files. Returns how many there were."""
+    jobs = [order.parent for order in sorted(folder.glob("*/job.json"))]
+    jobs = [job for job in jobs if not ((job / "done").exists() or (job / "cancel").exists())]
+    for job in jobs:
+        np.savetxt(job / "samples.csv", lab_counts(job), "%d", ",")
+        (job / "done").touch()
+    return len(jobs)
+
+
+def lab_counts(job, loss=0.5):
+    """What a machine with this loss records when it runs the job's gates."""
+    order = json.loads((job / "job.json").read_text())
+    gates = read_gates(split_script((job / "circuit.xbb").read_text()).body)
+    state = GaussianState.from_covariance(*replay(gates, order["modes"]))
+    stream = zlib.crc32(order["name"].encode())
+    return make_sampler(state, order["shots"], Noise(loss)).draw(stream, 0, order["shots"]).to_dense()

@@ -65,10 +65,15 @@ class Circuit:
 
     def to_nodes(self, counts: np.ndarray) -> Shots:
         """Turn the device's counts, of shape (shots, modes), into the program's. Padding modes are dropped."""
-        if self.node_modes != tuple(range(self.modes)):
-            counts = counts[:, self.node_modes]
-        shots = Shots.from_dense(counts)
-        return shots.thresholded() if self.detector == "threshold" else shots
+        return to_nodes(counts, self.node_modes, self.detector)
+
+
+def to_nodes(counts: np.ndarray, node_modes: tuple[int, ...], detector: str) -> Shots:
+    """The shots in which node i has the counts of column `node_modes[i]`, as the detector sees them."""
+    if node_modes != tuple(range(counts.shape[1])):
+        counts = counts[:, node_modes]
+    shots = Shots.from_dense(counts)
+    return shots.thresholded() if detector == "threshold" else shots
 
 
 def compile_program(

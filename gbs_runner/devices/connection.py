@@ -4,10 +4,12 @@ import contextlib
 import email.utils
 import json
 import math
+import os
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote, quote_plus
 
@@ -17,7 +19,9 @@ import xcc
 
 from gbs_runner.devices.credentials import CLOSED, PREFIX, Endpoint, is_loopback
 from gbs_runner.devices.device import DeviceError, TransientError, UnavailableError
+from gbs_runner.errors import InputError
 
+CA_VARIABLE = "REQUESTS_CA_BUNDLE"
 _LONGEST_QUOTE = 400  # characters of a server's text in a message
 _CONNECT_SECONDS = 5.0
 
@@ -31,6 +35,7 @@ class Connection(xcc.Connection):
         self.address = f"{host}:{endpoint.port}"
         self._is_loopback = is_loopback(endpoint.host)
         self._timeout = timeout
+        self._authorities = _own_authorities() if endpoint.tls else None
         self._signing_in = threading.Lock()
         self._tokens = {endpoint.refresh_token, endpoint.access_token}
 
@@ -75,6 +80,7 @@ class Connection(xcc.Connection):
                 url,
                 timeout=(min(self._timeout, _CONNECT_SECONDS), self._timeout),
                 allow_redirects=False,
+                verify=self._authorities or True,
                 auth=lambda request: request,  # or ~/.netrc would replace the token
                 **options,
             )
@@ -111,8 +117,12 @@ class Connection(xcc.Connection):
         def caused_by(*kinds: type[BaseException]) -> bool:
             return any(isinstance(cause, kinds) for cause in _causes(error))
 
-        if caused_by(ssl.SSLCertVerificationError):
-            return UnavailableError(f"The TLS certificate of {self.address} cannot be verified. {CLOSED}")
+        if unverified := [cause for cause in _causes(error) if isinstance(cause, ssl.SSLCertVerificationError)]:
+            reason = getattr(unverified[-1], "verify_message", "it is for another host")
+            return UnavailableError(
+                f"The TLS certificate of {self.address} cannot be verified: {reason.rstrip('.')}. "
+                f"If an authority of your own signed it, set {CA_VARIABLE} to that authority's certificate. {CLOSED}"
+            )
         if any(getattr(cause, "reason", None) == "WRONG_VERSION_NUMBER" for cause in _causes(error)):
             return UnavailableError(f"{self.address} does not speak TLS. For an emulator, set {PREFIX}TLS=false.")
         if caused_by(urllib3.exceptions.ConnectTimeoutError):  # urllib3 files refusals and DNS failures under it too
@@ -121,7 +131,8 @@ class Connection(xcc.Connection):
             return TransientError(f"{self.address} did not answer within {self._timeout:g} s. {CLOSED}", "pending")
         if caused_by(requests.exceptions.ProxyError, ssl.SSLError):
             return TransientError(f"The secure connection to {self.address} failed. {CLOSED}")
-        return TransientError(f"{self.address} dropped the connection before its reply was whole.")
+        hint = "" if self.tls else f" If it speaks TLS, set {PREFIX}TLS=true."
+        return TransientError(f"{self.address} dropped the connection before its reply was whole.{hint}")
 
     def _refusal(self, response: requests.Response) -> DeviceError:
         status = response.status_code
@@ -143,6 +154,19 @@ class Connection(xcc.Connection):
         if status in (404, 410) and response.request.path_url.startswith("/devices/"):
             return UnavailableError(f"{message} It has no such target; `gbs-runner devices` lists those it has.")
         return DeviceError(message)
+
+
+def _own_authorities() -> str | None:
+    """The certificates that requests takes from the environment, which a loopback session otherwise ignores."""
+    for variable in (CA_VARIABLE, "CURL_CA_BUNDLE"):
+        if path := os.environ.get(variable):
+            try:
+                if not Path(path).is_dir():
+                    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+            except OSError:
+                raise InputError(f"{variable} is {path!r}, which is no PEM file of certificates. Name one.") from None
+            return path
+    return None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

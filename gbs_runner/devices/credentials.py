@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+lazy import xcc.settings
 lazy from dotenv import dotenv_values
-lazy from xcc.settings import get_path_to_env_file
 
 from gbs_runner.devices.device import UnavailableError
 from gbs_runner.errors import InputError
@@ -57,7 +57,7 @@ def require_loopback(host: str | None) -> None:
 def load_endpoint(host: str | None = None, port: int | None = None, tls: bool | None = None) -> Endpoint:
     """Resolve the endpoint from the environment and from what `xcc config set` has saved, and from nowhere else."""
     # xcc.Settings would merge the two sources, and quote its input, tokens included, when it finds a fault.
-    path = get_path_to_env_file()
+    path = xcc.settings.get_path_to_env_file()
     try:
         saved = dotenv_values(path)
     except (OSError, UnicodeError) as error:

@@ -7,7 +7,8 @@ import numpy as np
 
 from gbs_runner.errors import InputError
 from gbs_runner.optics.embedding import dense_matrix
-from gbs_runner.optics.noise import Noise, PerMode
+from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.noise import Noise, PerMode, per_mode
 
 
 class DoesNotFitError(InputError):
@@ -55,14 +56,20 @@ class Program:
         }
         return described if self.photons is None else described | {"photons": self.photons}
 
+    def require_no_post_selection(self, device: str) -> None:
+        """Raise DoesNotFitError, for a device that can only record every shot."""
+        if self.photons is not None:
+            raise DoesNotFitError(
+                f"sampling.photons is {self.photons}, and {device} does not post-select. Use `kind: gaussian`."
+            )
+
     def require_modes(self, noise: Noise | None = None) -> None:
         """Raise DoesNotFitError unless each list of values has one for every mode."""
         lists = {"embedding.displacement": self.displacement}
         if noise:
             lists |= {"device.loss": noise.loss, "device.dark_counts": noise.dark_counts}
-        for key, value in lists.items():
-            if isinstance(value, tuple | list) and len(value) != self.modes:
-                raise DoesNotFitError(
-                    f"it has {self.modes} nodes, and {key} has {len(value)} values. "
-                    "Give one for each node, or a single number."
-                )
+        try:
+            for key, value in lists.items():
+                per_mode(value, self.modes, key)
+        except LimitError as error:
+            raise DoesNotFitError(str(error)) from None

@@ -88,10 +88,7 @@ class StrawberryFieldsDevice(OnTarget):
         """Size the sampler's limits to the state, or raise DoesNotFitError."""
         modes = program.modes
         program.require_modes(self.noise)
-        if program.photons is not None:
-            raise DoesNotFitError(
-                f"sampling.photons is {program.photons}, and the reference does not post-select. Use `kind: gaussian`."
-            )
+        program.require_no_post_selection("the reference")
         if modes > MAX_MODES:
             raise DoesNotFitError(f"it has {modes} nodes, and the reference takes {MAX_MODES}. Use `kind: gaussian`.")
         covariance, means = replay(compile_program(program).gates(), modes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 lazy from importlib.metadata import EntryPoint, entry_points
 
+from gbs_runner.devices.folder.device import FolderSettings
 from gbs_runner.devices.gaussian import GaussianSettings
 from gbs_runner.devices.imported import ImportedSettings
 from gbs_runner.devices.reference import ReferenceSettings
@@ -17,6 +18,7 @@ BUILT_IN: dict[str, type[DeviceSettings]] = {
     "xanadu": XanaduSettings,
     "strawberryfields": ReferenceSettings,
     "imported": ImportedSettings,
+    "folder": FolderSettings,
 }
 
 

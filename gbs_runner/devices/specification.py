@@ -14,7 +14,7 @@ from gbs_runner.errors import InputError
 TOLERANCE = 1e-5  # on a gate's parameter, as in Strawberry Fields
 LARGEST_X_CHIP = 12  # modes; the search for a node order grows with the factorial of half of them
 
-Intervals = tuple[tuple[float, float], ...]
+type Intervals = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)

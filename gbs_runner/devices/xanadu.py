@@ -14,8 +14,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gbs_runner.devices.blackbird import NAME
-from gbs_runner.devices.device import DeviceError, Job, JobList, JobStatus, Profile, TransientError
-from gbs_runner.devices.gaussian import GaussianDevice
+from gbs_runner.devices.device import DeviceError, Job, JobList, JobStatus, Profile, TransientError, describe_noise
+from gbs_runner.devices.gaussian import GaussianDevice, GaussianSettings
 from gbs_runner.devices.program import Program
 from gbs_runner.devices.settings import DeviceSettings
 from gbs_runner.devices.targets import PULSE_RATE, TARGETS, Target, canonical_name, published
@@ -115,10 +115,10 @@ def _try_target(kind: str, target: str, status: str) -> Trial:
 
 
 class _Certificate(NamedTuple):
-    """The flags are read before tokens are struck from the contents: a short token could be part of their names."""
+    """The last two are read before tokens are struck from the contents: a short token could be part of their names."""
 
     contents: dict[str, Any]
-    is_emulator: bool
+    emulated_noise: Noise | None
     lists_every_job: bool
 
 
@@ -181,19 +181,23 @@ class XanaduDevice:
     @cached_property
     def _certificate(self) -> _Certificate:
         served = self._call("GET", f"/devices/{self.target}/certificate")
-        flags = served.get("emulator") is True, served.get("job_list") == "uncapped"
-        return _Certificate(self._connection.redact(served), *flags)
+        noise = _stated_noise(served, self.target) if served.get("emulator") is True else None
+        return _Certificate(self._connection.redact(served), noise, served.get("job_list") == "uncapped")
 
     def profile(self) -> Profile:
         """Ask for the certificate and the specification. After this, `fixed_scale` and `check` need no server."""
         certificate = self._certificate
         read_specification(self.specification)
-        return Profile(
-            source="emulator" if certificate.is_emulator else "hardware",
-            identity={"kind": "xanadu", "target": self.target},
-            loss=TARGETS[self.target].loss if self.target in TARGETS else None,
-            certificate=certificate.contents,
-        )
+        identity: dict[str, Any] = {"kind": "xanadu", "target": self.target}
+        noise = Noise(TARGETS[self.target].loss) if self.target in TARGETS else None
+        # An emulator's noise decides its shots. A machine's calibration drifts, and must not orphan what it has drawn.
+        if (emulated := certificate.emulated_noise) and describe_noise(emulated) != describe_noise(noise or Noise()):
+            noise = emulated
+            identity |= describe_noise(noise)
+            if self.specification.get("layout"):  # nodes go to other modes of a chip for each graph
+                noise = replace(noise, loss=float(np.mean(noise.loss)), dark_counts=float(np.mean(noise.dark_counts)))
+        source = "hardware" if certificate.emulated_noise is None else "emulator"
+        return Profile.of(source, identity, noise, certificate.contents)
 
     def targets(self) -> dict[str, str]:
         """Every target on the server, and whether it is "online" or "offline"."""
@@ -211,6 +215,7 @@ class XanaduDevice:
         return fixed_scale(program, read_specification(self.specification))
 
     def check(self, program: Program, shots: int) -> float:
+        program.require_no_post_selection(self.target)
         compile_program(program, self.specification)
         return shots / PULSE_RATE
 
@@ -267,6 +272,15 @@ class XanaduDevice:
         if self.poll(job_id).state == "waiting":
             connection = self._connection
             connection.attempt(lambda: connection.request("PATCH", _job_path(job_id), json={"status": "cancelled"}))
+
+
+def _stated_noise(certificate: dict[str, Any], target: str) -> Noise:
+    stated = {key: certificate[key] for key in ("loss", "dark_counts", "max_count") if key in certificate}
+    try:
+        return GaussianSettings(**stated, target=target if target in TARGETS else None).noise()
+    except ValueError:
+        pass  # the error would quote the server, which may echo a token
+    raise DeviceError(f"The emulator's certificate for {target} states a noise that is not valid.")
 
 
 def _job_path(job_id: str) -> str:

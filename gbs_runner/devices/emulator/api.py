@@ -6,6 +6,7 @@ import json
 import math
 import secrets
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -24,7 +25,7 @@ _MAX_SIGN_IN_BYTES = 1 << 16
 _MAX_NAME = 255
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+type Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class RefusalError(Exception):
@@ -140,7 +141,7 @@ class Api:
             "target": target.name,
             "emulator": True,
             "note": "Simulated by gbs-runner. No photons were involved.",
-            "loss": target.loss,
+            **asdict(self.options.noise(target)),
         }
         if self.options.list_cap is None:  # a capped list says nothing, like the real cloud
             certificate["job_list"] = "uncapped"

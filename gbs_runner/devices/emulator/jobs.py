@@ -18,6 +18,7 @@ from gbs_runner.devices.emulator.simulation import MAX_COUNTS, MAX_SHOTS, Prepar
 from gbs_runner.devices.gates import CircuitError
 from gbs_runner.devices.targets import Target
 from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.noise import Noise
 
 MAX_JOBS = 500_000
 MAX_CIRCUIT_BYTES = 512 << 20  # of all jobs together, compressed
@@ -33,6 +34,7 @@ class JobRecord:
     shots: int
     header: str
     prepared: Prepared
+    noise: Noise
     stream: int
     created: float
     due: float
@@ -104,6 +106,12 @@ class Jobs:
         most = min(MAX_SHOTS, MAX_COUNTS // prepared.modes)
         if not script.shots or script.shots > most:
             raise CircuitError(f"The header asks for {script.shots or 0:,} shots. This circuit may have 1 to {most:,}.")
+        noise = options.noise(target)
+        for name_of_list, values in (("loss", noise.loss), ("dark counts", noise.dark_counts)):
+            if isinstance(values, tuple) and len(values) != prepared.modes:
+                raise CircuitError(
+                    f"The circuit has {prepared.modes} modes, and the emulator has {name_of_list} for {len(values)}."
+                )
         header = circuit[: len(circuit) - len(script.body)]
         self._circuit_bytes += len(header) + (0 if key in self._circuits else len(prepared.packed_body))
         self._circuits[key] = prepared
@@ -112,8 +120,8 @@ class Jobs:
         self._name_uses[name] += 1
         chance = hashlib.sha256(repr((options.seed, name, self._name_uses[name], key)).encode()).digest()
         now = time.time()
-        stream = int.from_bytes(chance[:8])
-        job = JobRecord(str(uuid.uuid4()), name, script.shots, header, prepared, stream, now, now + options.job_seconds)
+        stream, due = int.from_bytes(chance[:8]), now + options.job_seconds
+        job = JobRecord(str(uuid.uuid4()), name, script.shots, header, prepared, noise, stream, now, due)
         if int.from_bytes(chance[8:12]) < options.failed_job_rate * 2**32:
             job.failure = "The emulator failed this job on purpose."
         self.records[job.id] = job
@@ -136,7 +144,7 @@ class Jobs:
         with self._results_lock:
             archive = self._results.get(job.id)
         if archive is None:
-            archive = simulate(job.prepared, job.shots, job.stream, lambda: job.cancelled or self._closed)
+            archive = simulate(job.prepared, job.noise, job.shots, job.stream, lambda: job.cancelled or self._closed)
             if archive and len(archive) <= _RESULT_CACHE_BYTES:
                 with self._results_lock:
                     self._results[job.id] = archive

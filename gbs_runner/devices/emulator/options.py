@@ -4,8 +4,14 @@ import math
 import re
 import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from pydantic import ValidationError
+
+from gbs_runner.devices.gaussian import GaussianSettings
+from gbs_runner.devices.targets import GENERAL, Target
 from gbs_runner.errors import InputError
+from gbs_runner.optics.noise import Noise, PerMode
 
 # The faults that strike a request. Each has an option of its name followed by _rate.
 REQUEST_FAULTS = ("throttle", "error_before", "error_after", "dropped_reply", "expired_token", "cut_off")
@@ -19,6 +25,11 @@ class Options:
         token: The refresh token that clients must present.
         port: 0 takes any free one.
         seed: Decides the faults and, with a job's name and circuit, its shots.
+        tls_certificate: A PEM file of the server's certificate chain. With it, the emulator speaks only TLS.
+        tls_key: The PEM file of its private key, if the certificate's file does not hold it.
+        loss: The fraction of photons lost, for all of a circuit's modes or for each. By default the target's own.
+        dark_counts: The mean number of false counts in a mode and shot, likewise.
+        max_count: The count at which a detector saturates.
         list_cap: The most jobs that a list shows. With None it shows all, and the certificate promises so.
         list_order: Which jobs a list starts with: "newest", "oldest" or "random".
         latency: How long each reply is held back, after its request has taken effect.
@@ -38,6 +49,11 @@ class Options:
     host: str = "127.0.0.1"
     port: int = 0
     seed: int = 0
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    loss: PerMode | None = None
+    dark_counts: PerMode = 0.0
+    max_count: int | None = None
     list_cap: int | None = None
     list_order: str = "newest"
     latency: float = 0.0
@@ -54,7 +70,20 @@ class Options:
     downtime: float = 0.0
     downtime_period: float = 60.0
 
+    def noise(self, target: Target) -> Noise:
+        """What the target's shots suffer."""
+        stated = {"loss": self.loss, "dark_counts": self.dark_counts, "max_count": self.max_count}
+        try:
+            return GaussianSettings.model_validate(stated | {"target": target.name}).noise()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name, remedy = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ").capitalize()
+            raise InputError(f"The emulator's {name.replace('_', ' ')} is {stated[name]}. {remedy}.") from None
+
     def __post_init__(self) -> None:
+        self.noise(GENERAL)
+        if self.tls_key and not self.tls_certificate:
+            raise InputError("The emulator has a TLS key and no certificate. Give --tls-certificate too.")
         if not re.fullmatch(r"[!-~]+", self.token):
             raise InputError("The emulator's token must be ASCII letters, digits and punctuation, with no spaces.")
         if not self.host:  # a server would take that for every interface

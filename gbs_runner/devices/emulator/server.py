@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import ssl
 import threading
 from collections import Counter
 from collections.abc import Coroutine, Iterator
@@ -54,14 +55,32 @@ class Emulator:
 
     def environment(self) -> dict[str, str]:
         """The variables that point a client here. One of them is the token."""
-        settings = {"HOST": self.host, "PORT": str(self.port), "TLS": "false", "REFRESH_TOKEN": self.options.token}
+        tls = "true" if self.options.tls_certificate else "false"
+        settings = {"HOST": self.host, "PORT": str(self.port), "TLS": tls, "REFRESH_TOKEN": self.options.token}
         return {PREFIX + key: value for key, value in settings.items()}
+
+
+def _tls_context(options: Options) -> ssl.SSLContext | None:
+    if options.tls_certificate is None:
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # With no password given, OpenSSL would stop to ask for that of an encrypted key.
+        context.load_cert_chain(options.tls_certificate, options.tls_key, password="")
+    except OSError as error:
+        files = " and ".join(str(path) for path in (options.tls_certificate, options.tls_key) if path)
+        problem = "no certificate with its key was found" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(
+            f"The emulator cannot serve TLS from {files}: {problem}. Give PEM files, with a key that is not encrypted."
+        ) from None
+    return context
 
 
 @contextmanager
 def running(options: Options | None = None) -> Iterator[Emulator]:
     """Serve on a background thread until the block ends."""
     options = options or Options()
+    tls = _tls_context(options)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
         listener = socket.create_server((options.host, options.port), family=family)
@@ -87,5 +106,5 @@ def running(options: Options | None = None) -> Iterator[Emulator]:
         shutdown.callback(api.jobs.close)
         wait_for(runner.setup())
         shutdown.callback(lambda: wait_for(runner.cleanup()))
-        wait_for(web.SockSite(runner, listener).start())
+        wait_for(web.SockSite(runner, listener, ssl_context=tls).start())
         yield Emulator(api, listener.getsockname()[1])

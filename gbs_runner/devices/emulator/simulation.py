@@ -15,6 +15,7 @@ from gbs_runner.devices.gates import MEASUREMENTS, CircuitError, replay
 from gbs_runner.devices.specification import read_specification
 from gbs_runner.devices.targets import Target
 from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.noise import Noise
 from gbs_runner.optics.sampling import Sampler, make_sampler
 from gbs_runner.optics.state import GaussianState
 
@@ -75,25 +76,24 @@ def prepare(target: Target, body: str, first_line: int) -> Prepared:
 
 @cached(
     LRUCache(128 << 20, getsizeof=lambda entry: 64 * entry[0] ** 2 + 16384),
-    key=lambda prepared: prepared.digest,
+    key=lambda prepared, noise: (prepared.digest, noise),
     lock=threading.Lock(),
 )
-def _sampler(prepared: Prepared) -> tuple[int, Sampler]:
+def _sampler(prepared: Prepared, noise: Noise) -> tuple[int, Sampler]:
     with np.errstate(all="ignore"):
         covariance, means = replay(read_gates(prepared.body), prepared.modes)
     if not max(np.abs(covariance).max(), np.abs(means).max()) < _MAX_VARIANCE or np.isnan(means).any():
         raise LimitError("it is squeezed or displaced too far to simulate. Use smaller parameters.")
-    state = GaussianState.from_covariance(covariance, means, prepared.target.loss)
-    return prepared.modes, make_sampler(state, 1)
+    return prepared.modes, make_sampler(GaussianState.from_covariance(covariance, means), 1, noise)
 
 
-def simulate(prepared: Prepared, shots: int, stream: int, abandoned: Callable[[], bool]) -> bytes | None:
+def simulate(prepared: Prepared, noise: Noise, shots: int, stream: int, abandoned: Callable[[], bool]) -> bytes | None:
     """Return a job's result as an npz, the same every time, or None once the job is abandoned.
 
     Raises:
         LimitError: The state is too bright or dense.
     """
-    _, sampler = _sampler(prepared)
+    _, sampler = _sampler(prepared, noise)
     seconds = sampler.seconds_per_shot * shots
     if seconds > MAX_JOB_SECONDS:
         raise LimitError(
