@@ -11,7 +11,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from gbs_runner.queue.store import AMONG, BATCH_COLUMNS, Store
+from gbs_runner.queue.database import AMONG
+from gbs_runner.queue.store import BATCH_COLUMNS, Store
 from gbs_runner.queue.task import Batch
 
 

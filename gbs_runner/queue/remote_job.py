@@ -7,23 +7,26 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from typing import TypeVar
 
-from gbs_runner.devices.device import DeviceError, Job, RemoteDevice, TransientError, UnavailableError
+from gbs_runner.devices.device import DeviceError, RemoteDevice, TransientError, UnavailableError
 from gbs_runner.queue.retries import pause, retrying
-from gbs_runner.queue.sample_files import encode
 from gbs_runner.queue.settings import QueueSettings
 from gbs_runner.queue.store import Store
 from gbs_runner.queue.task import Batch, State, Task
 
-Result = TypeVar("Result")
+_AT_THE_DEVICE = (State.SUBMITTED, State.UNFETCHED)
+_DOWNLOADS = 3  # a result may be refused for a moment after its job has ended
 
 
 class RemoteJobs:
-    """Moves batches that the caller has claimed. One object serves all the threads of a run."""
+    """Moves batches that the caller has claimed. One object serves all the threads of a run.
 
-    def __init__(self, store: Store, device: RemoteDevice, settings: QueueSettings) -> None:
-        self.store, self.device, self.settings = store, device, settings
+    Args:
+        may_pay: Queued batches may be sent. Otherwise only jobs that exist are followed.
+    """
+
+    def __init__(self, store: Store, device: RemoteDevice, settings: QueueSettings, *, may_pay: bool) -> None:
+        self.store, self.device, self.settings, self._may_pay = store, device, settings, may_pay
         self.stopping = threading.Event()
         self._certificate = store.add_certificate(device.profile().certificate)
         self._longest_page = 0
@@ -33,9 +36,9 @@ class RemoteJobs:
         """Take the batch as far as it goes: to its end, or without `wait` until the device is working on it."""
         try:
             while True:
-                if batch.state != State.SUBMITTED:
+                if batch.state not in _AT_THE_DEVICE:
                     batch = self._call("submit", batch, self._submit_once, batch.id, task)
-                if batch.state != State.SUBMITTED or not fetch:
+                if batch.state not in _AT_THE_DEVICE or not fetch:
                     return batch
                 batch = self._collect(batch, task, wait)
                 if batch.state != State.QUEUED:
@@ -44,11 +47,12 @@ class RemoteJobs:
             raise  # no other batch would fare better
         except DeviceError as error:
             batch = self.store.batch(batch.id)
-            unsure = batch.state in (State.SENDING, State.HELD)
-            state = State.HELD if unsure else State.FAILED
+            # Only a batch that surely has no job is failed, since `retry` sends a failed one again.
+            state = State.UNFETCHED if batch.state in _AT_THE_DEVICE else State.HELD
+            state = State.FAILED if batch.state == State.QUEUED else state
             return self.store.update(batch, "device", state, str(error), state=state, error=str(error))
 
-    def _call(self, step: str, batch: Batch, function: Callable[..., Result], *arguments: object) -> Result:
+    def _call[Result](self, step: str, batch: Batch, function: Callable[..., Result], *arguments: object) -> Result:
         """Call under the step's retry policy, keeping each failure in the batch's history."""
         policy = getattr(self.settings, step)
         return retrying(policy, self.stopping, lambda error: self.store.update(batch, step, "retry", str(error)))(
@@ -57,10 +61,10 @@ class RemoteJobs:
 
     def _submit_once(self, batch_id: int, task: Task) -> Batch:
         batch = self.settle(self.store.batch(batch_id))
-        if batch.state != State.QUEUED:
+        if batch.state != State.QUEUED or not self._may_pay:
             return batch
         pause(self.stopping, 0)
-        job = Job(f"gbs_{uuid.uuid4().hex}", task.program, batch.shots, batch.first_shot, task.stream)
+        job = task.job(batch.first_shot, batch.shots, f"gbs_{uuid.uuid4().hex}")
         late = self.settings.settle_seconds
         batch = self.store.update(
             *(batch, "submit", "named", job.name),
@@ -110,7 +114,9 @@ class RemoteJobs:
         return batch
 
     def _collect(self, batch: Batch, task: Task, wait: bool) -> Batch:
-        job_id, started = str(batch.job_id), time.monotonic()
+        if batch.job_id is None:  # its file was recovered with no receipt, and is damaged
+            return batch
+        job_id, started = batch.job_id, time.monotonic()
         while (status := self._call("poll", batch, self.device.poll, job_id)).state == "waiting":
             waited = time.monotonic() - started
             if not wait:
@@ -119,19 +125,30 @@ class RemoteJobs:
                 raise TransientError(f"job {job_id} is still waiting after queue.job_deadline ({waited:,.0f} s)")
             pause(self.stopping, min(0.02 + waited / 4, self.settings.poll_seconds))
         if status.state == "complete":
-            job = Job(str(batch.job_name), task.program, batch.shots, batch.first_shot, task.stream)
-            shots = self._call("fetch", batch, self.device.fetch, job, job_id)
-            if (len(shots), shots.modes) != (job.shots, task.program.modes):
-                raise DeviceError(
-                    f"job {job_id} gave {len(shots)} shots of {shots.modes} modes, "
-                    f"not {job.shots} of {task.program.modes}"
-                )
-            self.store.complete([(batch, encode(shots, task.id, batch.first_shot))], "fetch")
-            return self.store.batch(batch.id)
+            return self._download(batch, task, job_id)
         reason = f"job {job_id} {status.state} {status.detail}".strip()
+        if batch.state == State.UNFETCHED:  # it may have been complete once, and paid for
+            raise DeviceError(reason)
         if status.state == "failed" and batch.jobs < self.settings.job_attempts:
             return self.store.requeue(self.store.update(batch, "job", "retry", reason), "job", jobs=batch.jobs)
         return self.store.update(batch, "job", status.state, reason, state=State(status.state), error=reason)
+
+    def _download(self, batch: Batch, task: Task, job_id: str) -> Batch:
+        job = task.job(batch.first_shot, batch.shots, batch.job_name)
+        for attempt in range(1, _DOWNLOADS + 1):
+            try:
+                shots = self._call("fetch", batch, self.device.fetch, job, job_id)
+                break
+            except DeviceError as error:
+                if attempt == _DOWNLOADS or isinstance(error, TransientError | UnavailableError):
+                    raise
+                self.store.update(batch, "fetch", "retry", str(error))
+                pause(self.stopping, self.settings.fetch.first_wait)
+        if (len(shots), shots.modes) != (job.shots, task.program.modes):
+            raise DeviceError(
+                f"job {job_id} gave {len(shots)} shots of {shots.modes} modes, not {job.shots} of {task.program.modes}"
+            )
+        return self.store.keep_recorded(batch, shots, "fetch")
 
     def cancel(self, batch: Batch) -> Batch:
         """Cancel the batch's job, unless it is complete: that is paid for, and stays to be collected."""

@@ -14,13 +14,15 @@ from gbs_runner.queue.settings import QueueSettings
 from gbs_runner.queue.store import Store
 from gbs_runner.queue.task import Batch, State, Task
 
-_OPEN = (State.SUBMITTED, State.SENDING, State.HELD, State.QUEUED)  # in the order in which they are taken up
+_SENT = (State.UNFETCHED, State.SUBMITTED, State.SENDING)
+_OPEN = (*_SENT, State.HELD, State.QUEUED)  # in the order in which they are taken up
 
 
 class RemoteRunner:
-    """Works on the batches among the tasks' first `shots` shots.
+    """Works on the batches among each task's first so many shots.
 
     Args:
+        may_pay: Send the queued batches. Otherwise only follow the jobs that exist.
         wait: Go on until every batch has ended. Otherwise make one pass, and leave jobs at the device.
         fetch: Download finished jobs. Otherwise only submit.
     """
@@ -29,18 +31,20 @@ class RemoteRunner:
         self,
         store: Store,
         device: RemoteDevice,
-        tasks: Sequence[Task],
-        shots: int,
+        wanted: Sequence[tuple[Task, int]],
         settings: QueueSettings,
         on_shots: Callable[[int], None],
         *,
+        may_pay: bool,
         wait: bool = True,
         fetch: bool = True,
     ) -> None:
-        self._store, self._tasks, self._shots, self._settings = store, tasks, shots, settings
+        self._store, self._settings, self._may_pay = store, settings, may_pay
         self._on_shots, self._wait, self._fetch = on_shots, wait, fetch
-        self._by_id = {task.id: task for task in tasks}
-        self._jobs = RemoteJobs(store, device, settings)
+        self._by_id = {task.id: task for task, _ in wanted}
+        self._shots = {task.id: shots for task, shots in wanted}
+        self._jobs = RemoteJobs(store, device, settings, may_pay=may_pay)
+        self._given_up: set[int] = set()
         self._claims = Claims(store)
         self._errors: list[BaseException] = []
         self._moved = False
@@ -49,8 +53,8 @@ class RemoteRunner:
         with self._claims:
             while True:
                 others = self._claims.free_abandoned()
-                stored = self._store.batches(self._tasks, self._shots).values()
-                batches = [batch for batches in stored for batch in batches if batch.state in _OPEN]
+                stored = self._store.batches(list(self._by_id.values())).values()
+                batches = [batch for batches in stored for batch in batches if self._is_open(batch)]
                 self._moved = False
                 self._one_pass(deque(sorted(batches, key=lambda batch: _OPEN.index(State(batch.state)))))
                 # Later jobs lengthen the device's list, so a pass that moved anything may settle a held batch.
@@ -58,6 +62,10 @@ class RemoteRunner:
                     return
                 if others and not self._moved:
                     time.sleep(min(0.5, self._settings.poll_seconds))
+
+    def _is_open(self, batch: Batch) -> bool:
+        wanted = batch.first_shot < self._shots[batch.task] and batch.id not in self._given_up
+        return wanted and batch.state in _OPEN and (self._may_pay or batch.state != State.QUEUED)
 
     def _one_pass(self, batches: deque[Batch]) -> None:
         count = min(self._settings.in_flight, len(batches))
@@ -95,7 +103,9 @@ class RemoteRunner:
                     self._claims.give_back(batch)
                     self._moved |= after.state != batch.state
                     if after.state == State.DONE:
-                        self._on_shots(batch.shots)
+                        self._on_shots(batch.among_first(self._shots[batch.task]))
+                    elif after.state == State.UNFETCHED:  # until the next command
+                        self._given_up.add(batch.id)
         except DetachedError:
             pass
         except Exception as error:
@@ -106,11 +116,10 @@ class RemoteRunner:
         """Claim the batch, unless it would be one job too many. Other runners' jobs for these tasks count too."""
         with self._store.transaction():
             flying = self._store.rows(
-                "SELECT task FROM batches WHERE state != 'done' "
+                "SELECT task, first_shot FROM batches WHERE state != 'done' "
                 "AND state IN ('sending', 'submitted', 'queued', 'held') "
-                "AND (state IN ('sending', 'submitted') OR runner IS NOT NULL) AND first_shot < ?",
-                (self._shots,),
+                "AND (state IN ('sending', 'submitted') OR runner IS NOT NULL)"
             )
-            full = sum(task in self._by_id for (task,) in flying) >= self._settings.in_flight
-            taken = self._claims.take([batch.id], (State.SUBMITTED, State.SENDING) if full else _OPEN)
+            full = sum(first < self._shots.get(task, 0) for task, first in flying) >= self._settings.in_flight
+            taken = self._claims.take([batch.id], _SENT if full else _OPEN)
         return taken[0] if taken else None
