@@ -1,6 +1,6 @@
 """What the runner relies on in a device, as pytest suites. A device's author subclasses one and gives `settings`.
 
-The checks are statistical only at five standard errors, so a right device fails less than once in 100,000 runs.
+A share of shots may be off by five standard errors, so chance alone all but never fails a right device.
 """
 
 import json
@@ -21,7 +21,7 @@ from gbs_runner.devices.program import Program
 from gbs_runner.devices.settings import DeviceSettings
 from gbs_runner.optics.shots import Shots
 
-_LIT = [1, 3]  # no reversal, rotation by one or sorting of four modes leaves this pair in place
+_LIT = [1, 3]  # not the first modes, and not the same when reversed, so a wrong order shows
 
 
 class DeviceContract:
@@ -181,7 +181,7 @@ class LocalDeviceContract(_SamplingContract):
 
 
 class RemoteDeviceContract(_SamplingContract):
-    """For a machine with jobs of its own. The suite submits up to nine jobs, so aim it at a stand-in first.
+    """For a machine with jobs of its own. The suite submits up to eight jobs, so aim it at a stand-in first.
 
     Attributes:
         deadline: The seconds that a job may take.
