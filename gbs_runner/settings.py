@@ -17,6 +17,10 @@ def _whole_number(value: Any) -> Any:
 Count = Annotated[int, BeforeValidator(_whole_number)]
 
 
+def _word(text: object) -> str:
+    return str(text).lower().replace("-", "_")
+
+
 def choices_in(annotation: Any) -> list[str]:
     """The fixed words that a type allows."""
     if get_origin(annotation) is Literal:
@@ -42,7 +46,7 @@ class Settings(BaseModel):
         choices = choices_in(cls.model_fields[str(info.field_name)].annotation)
 
         def fold(word: Any) -> Any:
-            folded = word.lower().replace("-", "_") if isinstance(word, str) else None
+            folded = _word(word) if isinstance(word, str) else None
             return folded if folded in choices else word
 
         return [fold(word) for word in value] if isinstance(value, list) else fold(value)
@@ -62,17 +66,21 @@ class Variant(Settings):
         raise NotImplementedError
 
     @classmethod
+    def member(cls, kind: object) -> type[Self] | None:
+        return cls.kinds().get(_word(kind or cls.usual_kind))
+
+    @classmethod
     def of(cls, block: Any) -> Self:
         """The member that a dict describes. Raises ValidationError or ValueError."""
         if isinstance(block, cls):
             return block
         if not isinstance(block, dict):
             raise PydanticCustomError("model_type", "a block is needed")
-        kind = str(block.get("kind") or cls.usual_kind).lower().replace("-", "_")
-        if kind not in cls.kinds():
+        kind = _word(block.get("kind") or cls.usual_kind)
+        if (member := cls.member(kind)) is None:
             context = {"given": block["kind"], "kinds": list(cls.kinds())}
             raise PydanticCustomError("unknown_kind", "there is no kind {given}", context)
-        return cls.kinds()[kind].model_validate(block | {"kind": kind})
+        return member.model_validate(block | {"kind": kind})
 
 
 class Record(BaseModel):

@@ -12,9 +12,13 @@ METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
+    "pr_auc": "PR AUC",
     "rmse": "RMSE",
+    "mae": "MAE",
     "r2": "R²",
 }
+ERRORS = ("rmse", "mae")
+"""The metrics of which lower is better."""
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _LATEX = {**{sign: f"\\{sign}" for sign in "&%$#_{}"}, "\\": r"\textbackslash{}", "~": r"\textasciitilde{}"}
 _LATEX |= {"^": r"\textasciicircum{}", "±": r"$\pm$", "×": r"$\times$", "²": "$^2$", "<": "$<$", ">": "$>$"}
@@ -34,14 +38,18 @@ def as_json(value: Any) -> str:
     return json.dumps(_plain(value), indent=2)
 
 
-def score_text(metric: str, value: float | None) -> str:
-    if value is None:
+def score_text(metric: str | None, value: float | None) -> str:
+    if value is None or math.isnan(value):
         return "-"
     return f"{value:.1%}" if metric in ("accuracy", "balanced_accuracy") else f"{value:#.3g}".rstrip(".")
 
 
-def interval_text(metric: str, bounds: Sequence[float | None] | None) -> str:
+def interval_text(metric: str | None, bounds: Sequence[float | None] | None) -> str:
     return "-" if bounds is None else " to ".join(score_text(metric, bound) for bound in bounds)
+
+
+def setting_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def graphs_text(count: int) -> str:

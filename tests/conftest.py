@@ -31,8 +31,10 @@ def loopback_only(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XANADU_CLOUD_HOST", "127.0.0.1")
     monkeypatch.setenv("XANADU_CLOUD_PORT", "9")
     monkeypatch.setenv("XANADU_CLOUD_TLS", "false")
-    monkeypatch.delenv("XANADU_CLOUD_REFRESH_TOKEN", raising=False)
-    monkeypatch.delenv("XANADU_CLOUD_ACCESS_TOKEN", raising=False)
+    for name in ("XANADU_CLOUD_REFRESH_TOKEN", "XANADU_CLOUD_ACCESS_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("JOBS", "SCHEDULER", "DEVICE_FOLDER"):
+        monkeypatch.delenv(f"GBS_RUNNER_{name}", raising=False)
     monkeypatch.setenv("GBS_RUNNER_DATA", str(home / "datasets"))
     monkeypatch.setenv("GBS_RUNNER_DATA_URL", "http://127.0.0.1:9")
 

@@ -3,23 +3,22 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from gbs_runner.api.arguments import checked
-from gbs_runner.api.transformer import GBSFeatures
-from gbs_runner.features.table import Features
-from gbs_runner.learning.kernels import make_terms, summed_gram
+from gbs_runner.api.transformer import GBSFeatures, GraphTransformer
+from gbs_runner.config.arguments import checked
 from gbs_runner.learning.settings import ModelSettings
+from gbs_runner.learning.terms import make_terms, summed_diagonal, summed_gram
 
 
-class GBSKernel(TransformerMixin, BaseEstimator):
+class GBSKernel(GraphTransformer):
     """Turn graphs into their kernel values against the training graphs, for `SVC(kernel="precomputed")`.
 
     Args:
         features: A `GBSFeatures`, by default the exact orbits. Its settings can be tuned as `features__<name>`.
-        kernel: "linear", "rbf", "minmax", or a list to average. By default "rbf", and for labelled features the
-            mean of "minmax" and "rbf".
+        kernel: "linear", "rbf", "minmax", or a list to average. By default "rbf", and for labelled features
+            those of their recipe.
         standardise: Give dense features mean 0 and variance 1 over the training graphs.
         gamma: The RBF kernel's inverse squared width. By default 1 / (features · variance), or 1 if labelled.
         normalize: Scale so that each graph's kernel value with itself is 1. It is spelt as in GraKeL.
@@ -57,38 +56,35 @@ class GBSKernel(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **_: Any) -> np.ndarray:
         """The training graphs' Gram matrix."""
-        return self._gram(self._fit(X))
+        self._fit(X)
+        return self._gram([term.support for term in self.terms_])
 
     def transform(self, X: Any) -> np.ndarray:
         """Shape (these graphs, training graphs)."""
         check_is_fitted(self, "terms_")
-        return self._gram(self.features_.features(X))
+        columns = self.features_.columns_
+        blocks = {block.name: block.in_columns_of(columns[block.name]) for block in self.features_.features(X).blocks}
+        return self._gram([blocks[term.block].values for term in self.terms_])
 
     def diagonal(self) -> np.ndarray:
         """Each training graph's kernel value with itself, before `normalize`."""
         check_is_fitted(self, "terms_")
-        return self._diagonal([term.support for term in self.terms_])
+        return summed_diagonal(self.terms_, [term.support for term in self.terms_])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array([f"graph{index}" for index in range(len(self.diagonal()))], dtype=object)
 
-    def _fit(self, X: Any) -> Features:
+    def _fit(self, X: Any) -> None:
         model = checked(ModelSettings, "GBSKernel", kernel=self.kernel, standardise=self.standardise, gamma=self.gamma)
         self.features_ = GBSFeatures() if self.features is None else clone(self.features)
         features = self.features_.fit_features(X)
         graphs = np.arange(features.blocks[0].values.shape[0])
         terms = make_terms(features.blocks, model.kernel, model.standardise, model.gamma)
         self.terms_ = [term.fit(graphs, graphs) for term in terms]
-        return features
 
-    def _diagonal(self, values: list[Any]) -> np.ndarray:
-        return np.sum([term.diagonal(own) for term, own in zip(self.terms_, values, strict=True)], axis=0)
-
-    def _gram(self, features: Features) -> np.ndarray:
-        blocks = {block.name: block.in_columns_of(self.features_.columns_[block.name]) for block in features.blocks}
-        values = [blocks[term.block].values for term in self.terms_]
-        gram = summed_gram(self.terms_, values)
+    def _gram(self, values: list[Any]) -> np.ndarray:
+        gram = summed_gram(self.terms_, values, self.features_.executor())
         if self.normalize:
-            lengths = np.sqrt(np.outer(self._diagonal(values), self.diagonal()))
+            lengths = np.sqrt(np.outer(summed_diagonal(self.terms_, values), self.diagonal()))
             gram /= np.where(lengths > 0, lengths, 1)
         return gram

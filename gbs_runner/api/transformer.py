@@ -1,47 +1,58 @@
 """GBS features as a scikit-learn transformer."""
 
-import hashlib
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gbs_runner.api.arguments import Drawing, checked, stream_of
-from gbs_runner.cores import on_all_cores
-from gbs_runner.devices.settings import DeviceSettings
-from gbs_runner.embedding import Embedded, EmbeddingSettings, embed, naming
+from gbs_runner.api.in_memory import plan_for, stream_of
+from gbs_runner.config.arguments import checked
+from gbs_runner.config.models import Config, SamplingSettings
+from gbs_runner.devices.gaussian import GaussianSettings
+from gbs_runner.embedding import Embedded, EmbeddingSettings
 from gbs_runner.errors import InputError
-from gbs_runner.features import labelled, sampled, table
-from gbs_runner.features.exact import exact_features
-from gbs_runner.features.fragments import Fragment, find_fragment
-from gbs_runner.features.histograms import bins, shots_needed
-from gbs_runner.features.settings import FeatureSettings
-from gbs_runner.features.table import Features, Tallies
+from gbs_runner.features.fragments import Fragment
+from gbs_runner.features.kind import FeatureKind
+from gbs_runner.features.table import Features
 from gbs_runner.graphs.convert import as_graphs
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.values import listed
-from gbs_runner.optics.sampling import graph_state, make_sampler
+from gbs_runner.parallel import Executor
+from gbs_runner.pipeline.featurize import featurize
+from gbs_runner.pipeline.sources import InMemory, execute
 
 
-class GBSFeatures(TransformerMixin, BaseEstimator):
+class GraphTransformer(TransformerMixin, BaseEstimator):
+    """Its input is a sequence of graphs or of SMILES, and not a matrix of numbers."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+class GBSFeatures(GraphTransformer):
     """Turn a sequence of graphs into a matrix of GBS features.
 
-    The arguments are those of an experiment file's `features`, `embedding` and `device` blocks.
+    The arguments are those of an experiment file's `features`, `embedding`, `device` and `sampling` blocks. One that
+    is None has the default that it has there.
 
     Args:
-        kind: "orbits", "events", "cumulants", "clicks" or "labelled". The last gives a sparse matrix.
-        shots: By default the features are exact. Clicks and labelled features are always sampled, by default with
-            the shots for an L1 error of 0.05.
-        scale: A number, or "dataset" (the default) or "auto", which are learnt in `fit`. A new graph that is too
-            large for the fitted scale gets `fraction` over its own spectral radius, with a warning.
-        random_state: The seed of the shots. A graph's shots do not depend on which other graphs come with it.
-        n_jobs: Threads. By default one for each core.
+        kind: "orbits", "events", "cumulants", "clicks" or "labelled". The last is a whole recipe, with its own
+            embedding, and gives a sparse matrix.
+        shots: By default the features are exact. Clicks and post-selected features are always sampled.
+        scale: A number, or "dataset", "auto" or "edges", which are learnt in `fit`. A new graph that is too large for
+            the fitted scale gets `fraction` over its own spectral radius, with a warning.
+        random_state: The seed of the shots. `transform` draws others than `fit` did, and there a graph's shots do not
+            depend on which other graphs come with it.
+        n_jobs: Threads, counted as in scikit-learn. By default one for each core.
 
     Attributes:
         scale_: The c that the graphs share, or None with `mean_photons`.
@@ -59,26 +70,34 @@ class GBSFeatures(TransformerMixin, BaseEstimator):
         *,
         kind: str = "orbits",
         shots: int | None = None,
+        photons: int | None = None,
         scale: float | str | None = None,
-        fraction: float = 0.9,
-        auto_photons: float = 3.0,
+        fraction: float | None = None,
+        auto_photons: float | None = None,
+        edge_strength: float | None = None,
         mean_photons: float | None = None,
-        displacement: float = 0.0,
-        loss: float = 0.0,
+        displacement: Any = 0.0,
+        loss: Any = 0.0,
+        dark_counts: Any = 0.0,
+        max_count: int | None = None,
         detector: str = "pnr",
         max_per_mode: int | None = None,
         random_state: Any = 0,
-        n_jobs: int | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         self.max_photons = max_photons
         self.kind = kind
         self.shots = shots
+        self.photons = photons
         self.scale = scale
         self.fraction = fraction
         self.auto_photons = auto_photons
+        self.edge_strength = edge_strength
         self.mean_photons = mean_photons
         self.displacement = displacement
         self.loss = loss
+        self.dark_counts = dark_counts
+        self.max_count = max_count
         self.detector = detector
         self.max_per_mode = max_per_mode
         self.random_state = random_state
@@ -86,7 +105,7 @@ class GBSFeatures(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.non_deterministic = not self._is_exact()  # `fit_transform` and `transform` see different shots
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -102,108 +121,90 @@ class GBSFeatures(TransformerMixin, BaseEstimator):
 
     def fit_features(self, X: Any) -> Features:
         """As `fit_transform`, with the blocks kept apart."""
-        given, name = self.get_params(), type(self).__name__
-
-        def block(model: Any, **more: Any) -> Any:
-            return checked(model, name, **{key: given[key] for key in model.model_fields if key in given} | more)
-
-        exact = self.shots is None and self.kind not in ("clicks", "labelled")
-        self._settings: FeatureSettings = block(FeatureSettings, exact=exact)
-        self._embedding: EmbeddingSettings = block(EmbeddingSettings)
-        self._device: DeviceSettings = block(DeviceSettings, kind="gaussian")
-        self._settings.check_detector(self._device.detector)
-        self._shots = (
-            shots_needed(len(bins(self._settings)[0]), 0.05, 0.05) if self.shots is None else block(Drawing).shots
-        )
-        if self._shots < 1:
-            raise InputError(f"{name}: shots is 0. Give 1 or more, or None for exact features.")
-        self._stream = stream_of(self.random_state)
-        embedded = embed(_graphs(X), self._embedding)
-        features = self._compute(embedded, None)
-        self.scale_, self.conditional_ = embedded.shared, features.conditional
-        self.columns_ = {own.name: own.columns for own in features.blocks}
-        self._graphs = embedded.graphs if self._settings.kind == "labelled" else []
+        graphs, config = as_graphs(X), self._make_config()
+        embedded, features = self._compute(graphs, config)
+        self._config = config.model_copy(update={"features": features.kind})
+        self._needs = features.kind.needs(graphs)
+        self._trained = (embedded, features) if features.kind.has_fragments else None
+        self.scale_, self.conditional_ = embedded.shared, bool(getattr(features.kind, "conditional", False))
+        self.columns_ = {block.name: block.columns for block in features.blocks}
         return features
 
     def features(self, X: Any) -> Features:
         """As `transform`, with the blocks kept apart."""
         check_is_fitted(self, "scale_")
-        embedded = embed(_graphs(X), self._embedding, self.scale_)
-        if embedded.capped.any() and self._embedding.scale != "auto":
-            names = [embedded.graphs[index].name for index in np.flatnonzero(embedded.capped)]
+        graphs = as_graphs(X)
+        self._config.features.require_like(self._needs, graphs)
+        embedded, features = self._compute(graphs, self._config, shared_scale=self.scale_, fresh=True)
+        if embedded.capped.any() and not self._config.embedding.caps_routinely:
+            names = [graphs[index].name for index in np.flatnonzero(embedded.capped)]
             warnings.warn(
                 f"The graphs {listed(names, 5)} got less than the fitted scale, which is too much for them.",
                 stacklevel=2,
             )
-        return self._compute(embedded, self.conditional_)
+        return features
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Orbits are named like "(2,1,1)". Labelled features have a block and a hash: see `fragment`."""
         check_is_fitted(self, "scale_")
         names: list[str] = []
         for block, columns in self.columns_.items():
-            hashed = columns.dtype == np.uint64
-            names += (
-                [*(f"{block}:{key:016x}" for key in columns.tolist()), f"{block}:unseen"]
-                if hashed
-                else columns.tolist()
-            )
+            if columns.dtype == np.uint64:
+                names += [*(f"{block}:{key:016x}" for key in columns.tolist()), f"{block}:unseen"]
+            else:
+                names += [name if len(self.columns_) == 1 else f"{block}:{name}" for name in columns.tolist()]
         return np.array(names, dtype=object)
 
     def fragment(self, name: str) -> Fragment:
         """The labelled piece of a training graph that a feature of this name stands for."""
         check_is_fitted(self, "scale_")
         block, _, key = name.partition(":")
-        if block in labelled.BLOCKS and name in self.get_feature_names_out() and key != "unseen":
-            embedded = embed(self._graphs, self._embedding, self.scale_)
-            for index, stream in enumerate(self._streams(embedded)):
-                batches = self._batches(embedded, index, stream)
-                if found := find_fragment(embedded.graphs[index], batches, self._settings, block, int(key, 16)):
-                    return found
+        hashed = block in self.columns_ and self.columns_[block].dtype == np.uint64 and key != "unseen"
+        if self._trained and hashed and name in self.get_feature_names_out():
+            (found,) = self._config.features.fragments(*self._trained, [(block, int(key, 16))])
+            if found:
+                return found
         raise InputError(f"{name!r} stands for no fragment. Use a hashed name from get_feature_names_out().")
 
-    def _compute(self, embedded: Embedded, conditional: bool | None) -> Features:
-        workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+    def executor(self) -> Executor:
+        """The threads that `n_jobs` stands for."""
+        try:
+            return Executor(effective_n_jobs(self.n_jobs))
+        except TypeError, ValueError:
+            raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of threads, or -1 for all cores.") from None
 
-        def parallel_map(function: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> list[Any]:
-            return on_all_cores(lambda item: function(shared, item), items, workers)
+    def _is_exact(self) -> bool:
+        kind = FeatureKind.member(self.kind)
+        return self.shots is None and self.photons is None and (kind is None or kind.can_compute())
 
-        def count(item: tuple[int, int]) -> Tallies:
-            total = None
-            for shots in self._batches(embedded, *item):
-                total = table.add(total, sampled.count(embedded.graphs[item[0]], shots, self._settings))
-            assert total is not None
-            return total
+    def _make_config(self) -> Config:
+        given, name = self.get_params(), type(self).__name__
 
-        if self._settings.exact:
-            return exact_features(embedded, self._settings, self._device.loss or 0.0, parallel_map, conditional)
-        return sampled.sampled_features(
-            on_all_cores(count, enumerate(self._streams(embedded)), workers), self._settings
+        def block(model: Any) -> Any:
+            return checked(
+                model, name, **{key: given[key] for key in model.model_fields if key in given.keys() - {"kind"}}
+            )
+
+        features = {key: given[key] for key in ("kind", "max_photons", "max_per_mode") if given[key] is not None}
+        return checked(
+            *(Config, name),
+            dataset=name,
+            embedding=block(EmbeddingSettings),
+            device=block(GaussianSettings),
+            sampling=block(SamplingSettings),
+            features=features | {"exact": self._is_exact()},
+            seed=stream_of(self.random_state) % 2**32,
         )
 
-    def _streams(self, embedded: Embedded) -> Iterable[int]:
-        """A stream for each graph, from its content. Copies get different ones, so that they share no shot noise."""
-        copies: Counter[bytes] = Counter()
-        for graph in embedded.graphs:
-            content = graph.edges.tobytes() + graph.weights.tobytes()
-            copies[content] += 1
-            key = hashlib.blake2b(content + repr((graph.nodes, copies[content], self._stream)).encode(), digest_size=8)
-            yield int.from_bytes(key.digest())
-
-    def _batches(self, embedded: Embedded, index: int, stream: int) -> Iterable[Any]:
-        graph = embedded.graphs[index]
-        with naming(graph):
-            weights, loss = graph.weights * embedded.scales[index], self._device.loss or 0.0
-            sampler = make_sampler(
-                graph_state(graph.nodes, graph.edges, weights, embedded.displacement, loss), self._shots
-            )
-            for first in range(0, self._shots, sampler.batch_size):
-                shots = sampler.draw(stream, first, min(sampler.batch_size, self._shots - first))
-                yield shots.thresholded() if self._device.detector == "threshold" else shots
+    def _compute(self, graphs: list[Graph], config: Config, **options: Any) -> tuple[Embedded, Features]:
+        executor = self.executor()
+        planned = plan_for(graphs, config, executor, **options)
+        (part,) = planned.parts
+        return part.embedded, featurize(part, execute(planned, InMemory(executor)), executor)
 
     def _matrix(self, features: Features) -> Any:
-        if not features.blocks[0].is_sparse:
-            return features.blocks[0].values
+        if not any(block.is_sparse for block in features.blocks):
+            return np.hstack([block.values for block in features.blocks])
         parts = []
         for block in features.blocks:
             known = len(self.columns_[block.name])
@@ -212,9 +213,3 @@ class GBSFeatures(TransformerMixin, BaseEstimator):
             unseen = sparse.csr_array(values[:, known:].sum(axis=1).reshape(-1, 1)) if block.is_sparse else None
             parts += [values] if unseen is None else [values[:, :known], unseen]
         return sparse.hstack(parts, format="csr")
-
-
-def _graphs(X: Any) -> list[Graph]:
-    if not (graphs := as_graphs(X)):
-        raise InputError("The sequence of graphs is empty. Give at least one graph.")
-    return graphs

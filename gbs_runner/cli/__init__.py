@@ -1,1 +1,1 @@
-"""Thin commands over the experiment package. Heavy imports wait until a command runs."""
+"""Thin commands over the pipeline and the lab. Heavy imports are lazy, so that a command loads only what it uses."""

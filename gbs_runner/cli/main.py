@@ -8,16 +8,18 @@ from typing import Annotated
 import typer
 
 from gbs_runner import __version__
-from gbs_runner.cli import data, emulate, exchange, experiments, jobs, store
+from gbs_runner.cli import data, devices, diagnosis, emulate, exchange, experiments, jobs, models, store
 from gbs_runner.errors import IncompleteRunError, InputError
+lazy from gbs_runner.report.terminal import say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(data.inspect, data.init, data.sample),
-    *(experiments.run, experiments.predict, experiments.compare, experiments.table),
+    *(experiments.run, experiments.compare, experiments.table),
+    *(models.predict, models.explain, models.runs),
     *(jobs.plan, jobs.submit, jobs.status, jobs.collect, jobs.retry, jobs.cancel),
-    *(exchange.export, exchange.import_, exchange.diagnose),
-    *(store.devices, emulate.emulate, store.clean, data.schema),
+    *(exchange.export, exchange.import_, diagnosis.diagnose, diagnosis.distinguish),
+    *(devices.devices, emulate.emulate, store.clean, data.schema),
 ):
     first_sentence = (command.__doc__ or "").partition(". ")[0].rstrip(".")
     app.command(command.__name__.rstrip("_"), short_help=first_sentence)(command)
@@ -52,8 +54,6 @@ def invoke(arguments: list[str] | None = None) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
     except (InputError, IncompleteRunError, OSError, MemoryError) as error:
-        from gbs_runner.report.terminal import say
-
         text = str(error)
         if isinstance(error, OSError):
             text = f"{error.filename or 'A file'}: {error.strerror or error}. Check its path, permissions and disk."

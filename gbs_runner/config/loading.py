@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 from gbs_runner.config import problems, yaml_tree
 from gbs_runner.config.models import Config
 from gbs_runner.config.yaml_tree import KeyPath
+from gbs_runner.devices.credentials import is_loopback
 from gbs_runner.errors import InputError, nearest
 from gbs_runner.graphs.named import is_name
 from gbs_runner.graphs.readers.files import explained, read_text
@@ -27,13 +29,18 @@ _REPLACES: dict[KeyPath, tuple[str, ...]] = {
     ("sampling", "epsilon"): ("shots",),
     ("sampling", "delta"): ("shots",),
 }
-_PATH_KEYS = ("source", "labels", "folder")
+PATH_KEYS = ("source", "labels", "folder")
+SCHEDULER_VARIABLE = "GBS_RUNNER_SCHEDULER"
+_SCHEDULER = re.compile(r"(?:(?:tcp|tls)://)?(?:\[([0-9a-f:]+)\]|([\w.]+))(?::\d{1,5})?", re.ASCII)
 
 
-def load_config(source: str | os.PathLike | Mapping[str, Any], overrides: Sequence[str] = ()) -> Config:
+def load_config(
+    source: str | os.PathLike | Mapping[str, Any], overrides: Sequence[str] = (), *, graphs: str | None = None
+) -> Config:
     """Read an experiment from a file or a dict, and apply `key.path=value` overrides.
 
     Paths in a file are relative to it. Those in a dict or an override are relative to the working folder.
+    `graphs` is the name of graphs in memory, which take the place of `dataset.source`.
     """
     lines: dict[KeyPath, int] = {}
     if isinstance(source, Mapping):
@@ -42,7 +49,21 @@ def load_config(source: str | os.PathLike | Mapping[str, Any], overrides: Sequen
         name, tree, lines = str(source), *_read(Path(source))
         _anchor_paths(tree, Path(source).parent)
     places = {path: f"{name}, line {line}" for path, line in lines.items()}
-    for override in overrides if isinstance(tree, dict) else ():
+    if isinstance(tree, dict):
+        places |= apply_overrides(tree, overrides)
+    _anchor_paths(tree, Path.cwd())
+    if graphs and isinstance(tree, dict):
+        _put(tree, ("dataset", "source"), graphs)
+    config = _validate(tree, places, name)
+    sweep_points(config, places)  # a bad point is refused now, and not after the good ones have run
+    _check_scheduler(config.executor.address, overrides, places.get(("executor", "address"), name))
+    return config
+
+
+def apply_overrides(tree: dict[str, Any], overrides: Sequence[str]) -> dict[KeyPath, str]:
+    """Put each `key.path=value` into the tree. Returns what errors should call each key's place."""
+    places = {}
+    for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise InputError("--set needs key.path=value, such as --set sampling.shots=1000.")
@@ -50,10 +71,22 @@ def load_config(source: str | os.PathLike | Mapping[str, Any], overrides: Sequen
         path = ("sweep", ".".join(path[1:])) if path[0] == "sweep" and len(path) > 1 else path
         _put(tree, path, yaml_tree.parse(text, f"--set {key}")[0])
         places[path] = f"--set {key}"
-    _anchor_paths(tree, Path.cwd())
-    config = _validate(tree, places, name)
-    sweep_points(config, places)  # a bad point is refused now, and not after the good ones have run
-    return config
+    return places
+
+
+def _check_scheduler(address: str | None, overrides: Sequence[str], place: str) -> None:
+    """A Dask scheduler can run code on its client, and a config may be a stranger's."""
+    if address is None or address == os.environ.get(SCHEDULER_VARIABLE):
+        return
+    own: dict[str, Any] = {}
+    apply_overrides(own, overrides)
+    parts = _SCHEDULER.fullmatch(address)
+    if address != (own.get("executor") or {}).get("address") and not (parts and is_loopback(parts[1] or parts[2])):
+        raise InputError(
+            f"{place}: executor.address is {address[:80]!r}, and a config may name only this machine, since a "
+            f"scheduler can run code on its clients. If you trust it, give it with --set executor.address=..., or "
+            f"set {SCHEDULER_VARIABLE} to it."
+        )
 
 
 def _read(path: Path) -> tuple[Any, dict[KeyPath, int]]:
@@ -74,12 +107,23 @@ def _split(key: str) -> KeyPath:
 
 
 def _put(tree: dict[str, Any], path: KeyPath, value: Any) -> None:
+    if path[0] == "dataset" and isinstance(tree.get("dataset"), str | os.PathLike):
+        tree["dataset"] = {"source": tree["dataset"]}
     for key in path[:-1]:
         tree[key] = dict(tree[key]) if isinstance(tree.get(key), dict) else {}
         tree = tree[key]
-    tree[path[-1]] = value
-    for rival in _REPLACES.get(path, ()) if value is not None else ():
+    for rival in _rivals(tree, path, value) if value is not None else ():
         tree.pop(rival, None)
+    tree[path[-1]] = value
+
+
+def _rivals(block: dict[str, Any], path: KeyPath, value: Any) -> Sequence[str]:
+    """The keys that the new value contradicts: for another kind, those that only the former kind has."""
+    family = problems.family_of(Config.model_fields.get(path[0])) if path[1:] == ("kind",) else None
+    former, new = (family.member(own) if family else None for own in (block.get("kind"), value))
+    if former and new:
+        return [key for key in former.model_fields if key not in new.model_fields]
+    return _REPLACES.get(path, ())
 
 
 def _anchor_paths(tree: Any, folder: Path) -> None:
@@ -97,7 +141,7 @@ def _anchor_paths(tree: Any, folder: Path) -> None:
     if isinstance(tree.get("dataset"), str | os.PathLike):
         tree["dataset"] = {"source": tree["dataset"]}
     dataset, sweep = tree.get("dataset"), tree.get("sweep")
-    for key in _PATH_KEYS:
+    for key in PATH_KEYS:
         if isinstance(dataset, dict) and key in dataset:
             dataset[key] = anchored(key, dataset[key])
         if isinstance(sweep, dict) and isinstance(sweep.get(f"dataset.{key}"), list):
@@ -155,5 +199,5 @@ def sweep_points(config: Config, places: Mapping[KeyPath, str] | None = None) ->
 def value_at(config: Config, key: str) -> Any:
     value: Any = config.model_dump(mode="json")
     for part in _split(key):
-        value = value[part]
+        value = value.get(part)
     return value

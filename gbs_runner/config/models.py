@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from gbs_runner.devices.settings import DeviceSettings
 from gbs_runner.embedding import EmbeddingSettings
-from gbs_runner.features.settings import FeatureSettings
+from gbs_runner.features.kind import FeatureKind
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.learning.settings import EvaluationSettings, ModelSettings
 from gbs_runner.queue.settings import QueueSettings
@@ -39,6 +39,9 @@ class SamplingSettings(Settings):
     """The L1 error allowed in a graph's histogram. By default 0.05."""
     delta: float | None = Field(None, gt=0, lt=1)
     """The chance allowed of passing that error. By default 0.05."""
+    photons: Count | None = Field(None, ge=0, le=10_000)
+    """Use only shots with exactly so many detected photons. A simulator draws `shots` of them. Of paid or recorded
+    shots, those that have this total count."""
     keep_samples: bool = True
     """For a simulator: false stores only the histograms, and saves the disk that raw samples take."""
 
@@ -57,7 +60,8 @@ class ExecutorSettings(Settings):
     workers: Count | None = Field(None, ge=1, le=1024)
     """The threads, or the processes of a local Dask cluster. By default one for each core."""
     address: str | None = None
-    """For `dask`: a running scheduler, such as `tcp://127.0.0.1:8786`. By default a local cluster is started."""
+    """For `dask`: a running scheduler, such as `tcp://127.0.0.1:8786`. By default a local cluster is started. A file
+    may name only this machine: give another with `--set` or in `GBS_RUNNER_SCHEDULER`."""
 
     @model_validator(mode="after")
     def _address_is_for_dask(self) -> Self:
@@ -71,9 +75,13 @@ class Config(Settings):
 
     dataset: DatasetSettings
     embedding: EmbeddingSettings = EmbeddingSettings()
-    device: DeviceSettings = DeviceSettings()
+    device: Annotated[SerializeAsAny[DeviceSettings], BeforeValidator(DeviceSettings.of)] = Field(
+        default_factory=lambda: DeviceSettings.of({})
+    )
     sampling: SamplingSettings = SamplingSettings()
-    features: FeatureSettings = FeatureSettings()
+    features: Annotated[SerializeAsAny[FeatureKind], BeforeValidator(FeatureKind.of)] = Field(
+        default_factory=lambda: FeatureKind.of({})
+    )
     model: ModelSettings = ModelSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     queue: QueueSettings = QueueSettings()
@@ -85,14 +93,30 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        self.features.check_detector(self.device.detector)
-        if self.features.exact and self.device.kind != "gaussian":
+        self._follow_recipe()
+        features, device = self.features, self.device
+        if features.exact and not device.allows_exact:
             raise ValueError(
-                f"exact features are computed here, and device.kind is {self.device.kind}. "
+                f"exact features are computed here, and device.kind is {device.kind}. "
                 "Set features.exact: false, or device.kind: gaussian"
             )
-        if not self.sampling.keep_samples and self.device.kind in ("xanadu", "imported"):
+        if not self.sampling.keep_samples and not device.simulates:
             raise ValueError(
-                f"samples of kind {self.device.kind} cannot be drawn again for free. Leave sampling.keep_samples on"
+                f"samples of kind {device.kind} cannot be drawn again for free. Leave sampling.keep_samples on"
             )
+        features.check(device.noise(), device.detector, self.embedding.displacement, self.sampling.photons)
         return self
+
+    def _follow_recipe(self) -> None:
+        """Fill in what the feature kind prefers. It counts as unset, so it goes again when the kind is changed."""
+        features, embedding = self.features, self.embedding
+        if embedding.scale is None and embedding.mean_photons is None and not self.device.dictates_scale():
+            given = embedding.model_dump(exclude_unset=True, exclude_none=True)
+            self.__dict__["embedding"] = _with_defaults(embedding, features.embedding | given)
+        wants_shots = self.sampling != SamplingSettings() or not self.device.allows_exact or self.device.chip()
+        if features.prefers_exact and "exact" not in features.model_fields_set and not wants_shots:
+            self.__dict__["features"] = _with_defaults(features, features.model_dump() | {"exact": True})
+
+
+def _with_defaults[Block: Settings](block: Block, values: dict[str, Any]) -> Block:
+    return block.model_construct(block.model_fields_set, **dict(block.model_validate(values)))

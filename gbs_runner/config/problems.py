@@ -9,27 +9,40 @@ from pydantic.fields import FieldInfo
 
 from gbs_runner.config.yaml_tree import KeyPath
 from gbs_runner.errors import nearest
-from gbs_runner.settings import choices_in
+from gbs_runner.settings import Variant, choices_in
 
 _SECRET = re.compile(r"token|secret|password|api_?key|credential|auth")
 _MOST_PROBLEMS = 5
 
 
+def family_of(field: FieldInfo | None) -> type[Variant] | None:
+    """The base class of a block whose `kind` picks its keys."""
+    model = field and field.annotation
+    return model if isinstance(model, type) and issubclass(model, Variant) else None
+
+
 def fields_of(model: type[BaseModel], prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, FieldInfo]]:
-    """Every key below the model, blocks included."""
+    """Every key below the model, blocks included, of whichever kind."""
     for name, field in model.model_fields.items():
         yield (*prefix, name), field
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield from fields_of(field.annotation, (*prefix, name))
+        family = family_of(field)
+        for inner in family.kinds().values() if family else [field.annotation]:
+            if isinstance(inner, type) and issubclass(inner, BaseModel):
+                yield from fields_of(inner, (*prefix, name))
 
 
-def unknown_key(path: KeyPath, model: type[BaseModel]) -> str:
-    known = dict(fields_of(model))
+def unknown_key(path: KeyPath, known: dict[KeyPath, FieldInfo]) -> str:
     key, block = path[-1], path[:-1]
     if _SECRET.search(key):
         return "an experiment file may be shared, so it holds no token. Set XANADU_CLOUD_REFRESH_TOKEN instead."
+    if path in known and (family := family_of(known.get(block))):
+        owners = [name for name, member in family.kinds().items() if key in member.model_fields]
+        return (
+            f"`{_dotted(path)}` means nothing for this kind: it is a key of {' and '.join(owners)}. "
+            f"Leave it out, or change `{_dotted(block)}.kind`."
+        )
     siblings = [own[-1] for own in known if own[:-1] == block]
-    start = f"unknown key `{'.'.join(path)[:60]}`."
+    start = f"unknown key `{_dotted(path)[:60]}`."
     if homes := [own for own in known if own[-1] == key]:
         return f"{start} It belongs elsewhere: did you mean {' or '.join(f'`{_dotted(own)}`' for own in homes)}?"
     if key.isdigit():
@@ -56,33 +69,44 @@ def explain(error: ValidationError, model: type[BaseModel], place_of: Callable[[
     for problem in sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden"):
         path = tuple(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            problems[path] = unknown_key(path, model)
-            continue
-        while path and path not in known:  # drop list positions and the members of a union
-            path = path[:-1]
-        if path not in problems and not (problem["type"] == "missing" and problems):
-            problems[path] = _wrong_value(path, known.get(path), problem)
+            problems[path] = unknown_key(path, known)
+        elif problem["type"] == "unknown_kind":
+            path, given = (*path, "kind"), problem["ctx"]["given"]
+            problems[path] = _cannot_be(path, given, _choices_text(given, problem["ctx"]["kinds"]))
+        else:
+            while path and path not in known:  # drop list positions and the members of a union
+                path = path[:-1]
+            if path not in problems and not (problem["type"] == "missing" and problems):
+                problems[path] = _wrong_value(path, known.get(path), problem)
     return "\n".join(f"{place_of(path)}: {text}" for path, text in list(problems.items())[:_MOST_PROBLEMS])
 
 
 def _wrong_value(path: KeyPath, field: FieldInfo | None, problem: Any) -> str:
     key, value, reason = _dotted(path), problem["input"], problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "missing" and len(problem["loc"]) == len(path):
-        return f"`{key}` is missing. The least that runs is: dataset: {{source: MUTAG}}"
+        least = "The least that runs is: dataset: {source: MUTAG}"
+        return f"`{key}` is missing. {least if path[0] == 'dataset' or not field else field.description or ''}"
     if problem["type"] == "model_type":
         return (
             f"{f'`{key}`' if key else 'an experiment'} must hold `key: value` pairs, as in: dataset: {{source: MUTAG}}"
         )
     if isinstance(value, dict) or field is None:
-        return f"{f'in `{key}`, ' if key else ''}{reason}."
+        return f"{f'in `{key}`, ' if key else ''}{reason.rstrip('.')}."
     choices = choices_in(field.annotation)
     remedy = f"It {reason.removeprefix('Input ')}." if reason.startswith("Input ") else f"{reason}."
     if choices and problem["type"] in ("literal_error", "float_parsing", "list_type"):
-        guess = nearest(str(value), choices)
-        options = ", ".join(["a number"] * (problem["type"] == "float_parsing") + list(dict.fromkeys(choices)))
-        remedy = f"{f'Did you mean {guess}? ' if guess else ''}It can be {options}."
+        remedy = _choices_text(value, choices, ["a number"] * (problem["type"] == "float_parsing"))
     elif isinstance(value, str) and re.fullmatch(r"[\d. ]+[, %][\d, ]*", value):
         remedy += " Write numbers as 39550 or 0.25."
     elif "list" in problem["type"] or "tuple" in problem["type"]:
         remedy = "It should be a list in brackets, such as [6, 25]."
-    return f"`{key}` cannot be {str(value)[:60]!r}. {remedy}"
+    return _cannot_be(path, value, remedy)
+
+
+def _cannot_be(path: KeyPath, value: object, remedy: str) -> str:
+    return f"`{_dotted(path)}` cannot be {str(value)[:60]!r}. {remedy}"
+
+
+def _choices_text(value: object, words: list[str], others: list[str] | None = None) -> str:
+    guess = nearest(str(value), words)
+    return f"{f'Did you mean {guess}? ' if guess else ''}It can be {', '.join((others or []) + list(dict.fromkeys(words)))}."

@@ -3,9 +3,12 @@
 import json
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import models_json_schema
 
 from gbs_runner.config.models import Config
-from gbs_runner.config.problems import fields_of
+from gbs_runner.config.problems import family_of
+from gbs_runner.features.kind import FITTED
 from gbs_runner.queue.settings import RetryPolicy
 from gbs_runner.settings import choices_in
 
@@ -18,34 +21,58 @@ An experiment is a YAML file, in which only `dataset.source` is required. Keys a
 case. An unknown key is an error that names its line and the nearest valid key. A file may have up to 200 kB.
 
 `--set key.path=value` changes one setting from the command line, and drops the keys that it contradicts: setting
-`embedding.mean_photons` replaces `embedding.scale`. `gbs-runner schema` prints a JSON schema for editors, and
-`gbs-runner init` saves it beside the config that it writes.
+`embedding.mean_photons` replaces `embedding.scale`, and another `kind` drops the keys that only the former one has.
+`gbs-runner schema` prints a JSON schema for editors, and `gbs-runner init` saves it beside the config that it writes.
 """
 
 
 def json_schema() -> str:
-    return json.dumps(Config.model_json_schema(), indent=1) + "\n"
+    families = {name: family.kinds() for name, own in Config.model_fields.items() if (family := family_of(own))}
+    members = [member for kinds in families.values() for member in kinds.values()]
+    places, whole = models_json_schema([(model, "validation") for model in (Config, *members)])
+    definitions = whole["$defs"]
+    schema = definitions.pop("Config")
+    for name, kinds in families.items():
+        for kind, member in kinds.items():
+            definitions[places[member, "validation"]["$ref"].rpartition("/")[2]]["properties"]["kind"] = {"const": kind}
+        schema["properties"][name] = {"anyOf": [places[member, "validation"] for member in kinds.values()]}
+    return json.dumps(schema | {"$defs": definitions}, indent=1) + "\n"
 
 
-def _rows(model: type[BaseModel]) -> list[str]:
-    rows = ["| Key | Default | Meaning |", "|---|---|---|"]
-    for name, field in model.model_fields.items():
-        value = field.default
-        if model is Config and name not in ("seed", "sweep"):
-            continue
-        if isinstance(value, BaseModel):
-            value = value.model_dump(exclude_unset=True)
-        default = "required" if field.is_required() else "" if value in (None, [], {}) else f"`{json.dumps(value)}`"
-        choices = ", ".join(f"`{choice}`" for choice in dict.fromkeys(choices_in(field.annotation)))
-        meaning = " ".join((field.description or "").split()) + (f" Words: {choices}." if choices else "")
-        rows.append(f"| `{name}` | {default.replace(chr(34), '')} | {meaning} |")
-    return rows
+def _text(docstring: str | None) -> str:
+    """Its first paragraph, on one line."""
+    return " ".join((docstring or "").partition("\n\n")[0].split())
+
+
+def _row(name: str, field: FieldInfo) -> str:
+    value = field.get_default(call_default_factory=True)
+    if isinstance(value, BaseModel):
+        value = value.model_dump(exclude_unset=True)
+    default = "required" if field.is_required() else "" if value in (None, [], (), {}) else f"`{json.dumps(value)}`"
+    choices = ", ".join(f"`{choice}`" for choice in dict.fromkeys(choices_in(field.annotation)))
+    meaning = _text(field.description) + (f" Words: {choices}." if choices else "")
+    return f"| `{name}` | {default.replace('"', '')} | {meaning} |"
+
+
+def _table(fields: dict[str, FieldInfo]) -> str:
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *map(_row, fields, fields.values(), strict=True)])
 
 
 def markdown() -> str:
-    blocks = {path[0]: field.annotation for path, field in fields_of(Config) if len(path) == 1}
-    sections = [_INTRODUCTION, "## Top level\n", *_rows(Config)]
-    for name, model in {**blocks, "queue.submit, queue.poll, queue.fetch": RetryPolicy}.items():
-        if isinstance(model, type) and issubclass(model, BaseModel):
-            sections += [f"\n## {name}\n\n{' '.join((model.__doc__ or '').split())}\n", *_rows(model)]
-    return "\n".join(sections) + "\n"
+    top = {name: Config.model_fields[name] for name in ("seed", "sweep")}
+    parts = [_INTRODUCTION.rstrip(), "## Top level", _table(top)]
+    for name, field in Config.model_fields.items():
+        model = field.annotation
+        if family := family_of(field):
+            parts += [f"## {name}", f"`kind` decides which keys there are. By default it is `{family.usual_kind}`."]
+            for kind, member in family.kinds().items():
+                keys = {
+                    key: own
+                    for key, own in member.model_fields.items()
+                    if key != "kind" and own.json_schema_extra != FITTED
+                }
+                parts += [f"### {name}.kind: {kind}", _text(member.__doc__), _table(keys)]
+        elif isinstance(model, type) and issubclass(model, BaseModel):
+            parts += [f"## {name}", _text(model.__doc__), _table(model.model_fields)]
+    parts += ["## queue.submit, queue.poll, queue.fetch", _text(RetryPolicy.__doc__), _table(RetryPolicy.model_fields)]
+    return "\n\n".join(parts) + "\n"

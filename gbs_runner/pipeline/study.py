@@ -7,11 +7,14 @@ import numpy as np
 
 from gbs_runner.config.loading import sweep_points
 from gbs_runner.config.models import Config, DatasetSettings
+from gbs_runner.errors import InputError
 from gbs_runner.graphs.dataset import Dataset
 from gbs_runner.graphs.load import load_dataset
 from gbs_runner.progress import SILENT, Progress
 lazy from gbs_runner.graphs.duplicates import duplicate_groups
-lazy from gbs_runner.learning.problem import Problem, make_problems
+lazy from gbs_runner.learning.learner import Learner, make_learner
+lazy from gbs_runner.learning.problem import Problem
+lazy from gbs_runner.learning.splits import make_problems
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +24,14 @@ class Point:
     Attributes:
         copies: Equal for graphs that are the same. Found only where there is something to score.
         problems: One for each label, with its folds.
+        learners: One for each problem.
     """
 
     config: Config
     dataset: Dataset
     copies: np.ndarray | None = None
     problems: list[Problem] = field(default_factory=list)
+    learners: list[Learner] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,16 @@ class Study:
     def points(self) -> list[Point]:
         """All that is to be sampled."""
         return self.swept + [self.unswept] * (self.unswept is not None)
+
+
+def only_graph(data: Dataset, wanted: str | None) -> Dataset:
+    """The dataset's one graph, or the one that `--graph` gives by its name or its number from 1."""
+    chosen = [graph for graph in data.graphs if wanted in (None, graph.name)]
+    if wanted and not chosen and wanted.isdecimal() and int(wanted):
+        chosen = data.graphs[int(wanted) - 1 : int(wanted)]
+    if len(chosen) != 1:
+        raise InputError(f"{data.name} has {len(data):,} graphs. Pick one with --graph, by name or by number from 1.")
+    return Dataset(data.name, chosen, notes=data.notes)
 
 
 def prepare(
@@ -87,7 +102,8 @@ def prepare(
             return Point(own, dataset)
         if (key := repr((own.dataset, own.evaluation, own.seed))) not in problems:
             problems[key] = make_problems(dataset, own.evaluation, own.seed, copies_in(dataset))
-        return Point(own, dataset, copies_in(dataset), problems[key])
+        learners = [make_learner(own.model, problem, own.features.regressor) for problem in problems[key]]
+        return Point(own, dataset, copies_in(dataset), problems[key], learners)
 
     swept = [point(own) for own in sweep_points(config)]
     apart = any(key.lower().split(".")[0] in ("dataset", "evaluation", "seed") for key in config.sweep)

@@ -2,18 +2,21 @@
 
 import base64
 import json
+import math
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import yaml
 
+from gbs_runner.files import write_durably
+from gbs_runner.learning.records import Score
+from gbs_runner.pipeline.result import Result
+from gbs_runner.pipeline.run import REPORT_FILE
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots import PLOTS, draw_all
-from gbs_runner.report.plots.curves import setting_text
 from gbs_runner.report.plots.scores import score_name
-from gbs_runner.text import METRIC_NAMES, duration_text, interval_text, score_text
+from gbs_runner.text import ERRORS, METRIC_NAMES, duration_text, interval_text, score_text, setting_text
 
 SIGNIFICANCE = 0.05
 _CLAUSES = {
@@ -24,8 +27,8 @@ _CLAUSES = {
 }
 
 
-def write_report(data: PageData, folder: Path) -> None:
-    """Write `report.html`, and each plot as `plots/NAME.svg` and `plots/NAME.png`, in `folder`."""
+def write_page(data: PageData, folder: Path) -> None:
+    """Write `report.html`, and each plot as `plots/NAME.svg` and `plots/NAME.png`, in a run's folder."""
     result, pictures = data.result, draw_all(data)
     (folder / "plots").mkdir(parents=True, exist_ok=True)
     for name in PLOTS:
@@ -36,32 +39,33 @@ def write_report(data: PageData, folder: Path) -> None:
         else:
             svg.unlink(missing_ok=True)
             png.unlink(missing_ok=True)
-    standings = {key: standing(result, score) for key, score in result["scores"].items() if key != "gbs"}
+    standings = {key: standing(result, score) for key, score in result.scores.items() if key != "gbs"}
     page = (
-        _templates()
+        templates()
         .get_template("report.html")
         .render(
             result=result,
+            label=data.label,
             pictures=pictures,
             standings=standings,
             verdict=verdict(result, standings),
-            config=yaml.safe_dump(result["config"], sort_keys=False, default_flow_style=None, allow_unicode=True),
+            config=yaml.safe_dump(result.config, sort_keys=False, default_flow_style=None, allow_unicode=True),
         )
     )
-    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+    write_durably(folder / REPORT_FILE, page.encode(errors="replace"))
 
 
-def standing(result: dict[str, Any], baseline: dict[str, Any]) -> str:
+def standing(result: Result, baseline: Score) -> str:
     """How the GBS kernel fares against a baseline, by the paired test alone."""
-    ours, theirs, p_value = result["scores"]["gbs"]["mean"], baseline["mean"], baseline.get("p_value")
+    ours, theirs, p_value = result.scores["gbs"].mean, baseline.mean, baseline.p_value
     if ours is None or theirs is None or p_value is None:
         return "not tested"
     if p_value >= SIGNIFICANCE or ours == theirs:
         return "no clear difference"
-    return "better" if (ours > theirs) != (result["metric"] == "rmse") else "worse"
+    return "better" if (ours > theirs) != (result.metric in ERRORS) else "worse"
 
 
-def verdict(result: dict[str, Any], standings: dict[str, str]) -> list[str]:
+def verdict(result: Result, standings: dict[str, str]) -> list[str]:
     """One sentence for each standing, so that every baseline is named and a loss is as plain as a win."""
     sentences: list[str] = []
     for kind, clause in _CLAUSES.items():
@@ -72,11 +76,11 @@ def verdict(result: dict[str, Any], standings: dict[str, str]) -> list[str]:
     return sentences
 
 
-def _with_evidence(result: dict[str, Any], key: str) -> str:
-    score = result["scores"][key]
-    facts = [score.get("status") or score_text(result["metric"], score["mean"])]
-    if score.get("p_value") is not None:
-        facts.append(f"p {'' if score['p_value'] < 0.001 else '= '}{_p_text(score['p_value'])}")
+def _with_evidence(result: Result, key: str) -> str:
+    score = result.scores[key]
+    facts = [score.status or score_text(result.metric, score.mean)]
+    if score.p_value is not None:
+        facts.append(f"p {'' if score.p_value < 0.001 else '= '}{_p_text(score.p_value)}")
     return f"the {score_name(key, result)} baseline ({', '.join(facts)})"
 
 
@@ -87,7 +91,7 @@ def _p_text(value: float | None) -> str:
 
 
 def _number_text(value: float | None) -> str:
-    if value is None:
+    if value is None or math.isnan(value):
         return "-"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
@@ -97,7 +101,7 @@ def _share_text(value: float | None) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gbs_runner.report"),
         autoescape=True,

@@ -75,11 +75,11 @@ def groups(data: PageData) -> tuple[np.ndarray, list[str], list[str]]:
     """Each graph's group, and the groups' names and colours: the largest classes, or thirds by value."""
     if data.targets is None:
         return np.zeros(len(data.names), int), ["all graphs"], [COLOURS[0]]
-    if data.result["task"] == "regression":
+    if data.classes is None:
         edges = np.unique(np.quantile(data.targets, [1 / 3, 2 / 3], method="lower"))
         names = [f"≤ {edges[0]:.3g}", *[f"{edges[0]:.3g} to {edges[-1]:.3g}"] * (len(edges) - 1), f"> {edges[-1]:.3g}"]
         return np.searchsorted(edges, data.targets), names, [COLOURS[0], OTHER, COLOURS[1]][:: 3 - len(edges)]
-    classes, targets = data.result["confusion"]["classes"], data.targets.astype(int)
+    classes, targets = data.classes, data.targets.astype(int)
     if max(map(len, classes)) <= 2:  # a bare "1" explains nothing in a legend
         classes = [f"class {name}" for name in classes]
     if len(classes) <= len(COLOURS):

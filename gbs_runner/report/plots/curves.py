@@ -1,11 +1,11 @@
 """The score against a swept setting, and against the size of the training set."""
 
-import json
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 
+from gbs_runner.pipeline.result import Result
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots.canvas import (
     COLOURS,
@@ -20,7 +20,7 @@ from gbs_runner.report.plots.canvas import (
     tick_text,
 )
 from gbs_runner.report.plots.scores import score_name
-from gbs_runner.text import score_text
+from gbs_runner.text import score_text, setting_text
 
 _AXIS_NAMES = {
     "sampling.shots": "shots per graph",
@@ -32,10 +32,7 @@ _AXIS_NAMES = {
 }
 _MOST_CURVES = 12
 _MOST_TICKS = 8
-
-
-def setting_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+_NONE = None, None
 
 
 def _pen(index: int, dashed: bool = False) -> dict[str, Any]:
@@ -46,10 +43,10 @@ def _pen(index: int, dashed: bool = False) -> dict[str, Any]:
 
 def sweep(data: PageData) -> Plot | None:
     result = data.result
-    if not result.get("sweep"):
+    if not result.sweep:
         return None
-    keys, points, metric = result["sweep"]["keys"], result["sweep"]["points"], result["metric"]
-    values = {key: {setting_text(own["values"][key]): own["values"][key] for own in points} for key in keys}
+    keys, points, metric = result.sweep.keys, result.sweep.points, result.metric
+    values = {key: {setting_text(own.values[key]): own.values[key] for own in points} for key in keys}
     numeric = {key: all(type(value) in (int, float) for value in values[key].values()) for key in keys}
     counts = {key: len(values[key]) for key in keys}
     along = max(
@@ -60,8 +57,8 @@ def sweep(data: PageData) -> Plot | None:
     if not curves:
         return None
     # The baselines were scored on the run's own folds, so they say nothing of points that have others.
-    baselines = {key: result["scores"].get(key, {}).get("mean") for key in ("size", "majority")}
-    baselines = {key: mean for key, mean in baselines.items() if mean is not None and result["sweep"]["model_point"]}
+    baselines = {key: result.scores[key].mean for key in ("size", "majority") if key in result.scores}
+    baselines = {key: mean for key, mean in baselines.items() if mean is not None and result.sweep.model_point}
 
     shown, axis_name = list(curves)[:_MOST_CURVES], _AXIS_NAMES.get(along, along)
     measure = metric_name(metric) if metric else "Share of the shots"
@@ -71,9 +68,7 @@ def sweep(data: PageData) -> Plot | None:
     if len(shown) < len(curves):
         caption += f" The first {len(shown)} of {len(curves)} curves: the table has them all."
     legend = [*shown, *(f"{score_name(key, result)} baseline" for key in baselines)]
-    title = (
-        f"{short(result['dataset']['name'], 20)}: {measure if metric in ('rmse', 'r2', 'roc_auc') else measure.lower()}"
-    )
+    title = f"{short(result.dataset.name, 20)}: {measure if metric and not is_share(metric) else measure.lower()}"
     plot = Plot(f"{title} against {short(axis_name, 26)}", caption, width=6.8, height=3.1, right=0.4, legend=legend)
     handles: list[Artist] = []
     for index, name in enumerate(shown):
@@ -106,21 +101,21 @@ def sweep(data: PageData) -> Plot | None:
     return plot
 
 
-def _sweep_curves(result: dict[str, Any], along: str, place: dict[str, float]) -> dict[str, list[list[Any]]]:
+def _sweep_curves(result: Result, along: str, place: dict[str, float]) -> dict[str, list[list[Any]]]:
     """Rows of (x, mean, low, high) for each combination of the other keys. Without labels, of the two shares."""
     curves: dict[str, list[list[Any]]] = {}
-    for point in result["sweep"]["points"]:
-        settings = {key: setting_text(value) for key, value in point["values"].items()}
+    for point in result.sweep.points if result.sweep else ():
+        settings = {key: setting_text(value) for key, value in point.values.items()}
         x = place[settings.pop(along)]
         others = [f"{key.rpartition('.')[2]} {text}" for key, text in settings.items()]
-        if result["metric"]:
-            score = (point["score"] or {}).get("metrics", {}).get(result["metric"], {})
-            found = {", ".join(others) or "GBS kernel": score}
+        if result.metric:
+            score = point.score and point.score.metrics.get(result.metric)
+            found = {", ".join(others) or "GBS kernel": [score.mean, *(score.interval or _NONE)] if score else [None]}
         else:
-            found = {", ".join([share, *others]): {"mean": point[share]} for share in ("vacuum", "overflow")}
-        for name, score in found.items():
-            if score.get("mean") is not None:
-                curves.setdefault(name, []).append([x, score["mean"], *(score.get("interval") or (None, None))])
+            found = {", ".join([share, *others]): [getattr(point, share), *_NONE] for share in ("vacuum", "overflow")}
+        for name, figures in found.items():
+            if figures[0] is not None:
+                curves.setdefault(name, []).append([x, *figures])
     return curves
 
 
@@ -144,16 +139,16 @@ def _sweep_axis(plot: Plot, key: str, place: dict[str, float], numeric: bool) ->
 
 
 def learning_curves(data: PageData) -> Plot | None:
-    curves = {kind: own["curve"] for kind, own in (data.result.get("learners") or {}).items() if own.get("curve")}
-    if not curves:
+    curves = {kind: own.curve for kind, own in data.result.learners.items()}
+    if not curves or not data.result.metric:
         return None
-    metric, names = data.result["metric"], [score_name(kind, data.result) for kind in curves]
+    metric, names = data.result.metric, [score_name(kind, data.result) for kind in curves]
     caption = "The held-out score when each learner sees only part of the training graphs, with its setting unchanged."
     plot = Plot("Learning curves", caption, legend=names)
     families, handles = list(dict.fromkeys(kind.removeprefix("quantum_") for kind in curves)), []
     for kind, curve in curves.items():  # a quantum learner is dashed, in the colour of its classical twin
         pen = _pen(families.index(kind.removeprefix("quantum_")), dashed=kind.startswith("quantum_"))
-        handles += plot.axes.plot(curve["graphs"], numbers(curve["mean"]), linewidth=1.5, **pen)
+        handles += plot.axes.plot(curve.graphs, numbers(curve.mean), linewidth=1.5, **pen)
     plot.scale("x", grid=False)
     plot.scale("y", share=is_share(metric))
     plot.label(x="Training graphs", y=metric_name(metric))

@@ -2,10 +2,10 @@
 
 import re
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
+from gbs_runner.learning.records import Loss
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots.canvas import (
     COLOURS,
@@ -21,7 +21,7 @@ from gbs_runner.report.plots.canvas import (
     room_for,
     short,
 )
-from gbs_runner.text import METRIC_NAMES
+from gbs_runner.text import ERRORS, METRIC_NAMES
 
 _MOST_ROWS = 14
 
@@ -42,7 +42,7 @@ def histogram(data: PageData) -> Plot | None:
     kept = np.sort(np.argsort(-overall, kind="stable")[: min(_MOST_ROWS, np.count_nonzero(overall > 1e-9))])
     labels, values = [bin_name(str(name)) for name in data.histogram.columns[kept]], values[:, kept]
     what = {"events": "Photon numbers", "clicks": "Click counts"}.get(data.histogram.name, "Orbits")
-    by = {"classification": " by class", "regression": " by value"}.get(data.result["task"], "")
+    by = {"classification": " by class", "regression": " by value"}.get(data.task, "")
     caption = (
         f"The mean probability of the {len(kept)} likeliest of {len(overall):,} bins, which hold "
         f"{overall[kept].sum():.1%} of the shots."
@@ -90,37 +90,37 @@ def overflow(data: PageData) -> Plot | None:
 
 
 def importance_by_feature(data: PageData) -> Plot | None:
-    rows = sorted(_measured(data, "by_feature"), key=lambda row: -row["mean"])
-    what = "orbit" if data.result["features"]["kind"] == "orbits" else "feature"
+    rows = sorted(_measured(data, "by_feature"), key=lambda row: -row.mean)
+    what = "orbit" if rows and rows[0].name.startswith("(") else "feature"
     caption = f"The held-out score lost when one {what} is shuffled among the test graphs, with one standard error."
     if len(rows) > _MOST_ROWS:
         caption += f" The top {_MOST_ROWS} of the {len(rows)} measured."
-    return _losses(f"Importance by {what}", caption, rows[:_MOST_ROWS], data.result["metric"])
+    return _losses(f"Importance by {what}", caption, rows[:_MOST_ROWS], data.result.metric)
 
 
 def importance_by_photons(data: PageData) -> Plot | None:
     rows = _measured(data, "by_photons")
-    least = sorted(row["mean"] for row in rows)[-_MOST_ROWS:][:1]
-    kept = [row for row in rows if row["mean"] >= least[0]][:_MOST_ROWS]
-    what = "click" if data.result["features"]["kind"] == "clicks" else "photon"
+    least = sorted(row.mean for row in rows)[-_MOST_ROWS:][:1]
+    kept = [row for row in rows if row.mean >= least[0]][:_MOST_ROWS]
+    what = "click" if data.histogram and data.histogram.name == "clicks" else "photon"
     caption = (
         f"The held-out score lost when all features of one {what} number are shuffled together. "
         "Features that carry the same information hide each other's importance."
     )
     if len(kept) < len(rows):
         caption += f" The top {len(kept)} of the {len(rows)} measured."
-    return _losses(f"Importance by {what} number", caption, kept, data.result["metric"])
+    return _losses(f"Importance by {what} number", caption, kept, data.result.metric)
 
 
-def _measured(data: PageData, key: str) -> list[dict[str, Any]]:
-    return [row for row in (data.result.get("importance") or {}).get(key, []) if row["mean"] is not None]
+def _measured(data: PageData, key: str) -> list[Loss]:
+    return [row for row in getattr(data.result.importance, key, []) if row.mean is not None]
 
 
-def _losses(title: str, caption: str, rows: list[dict[str, Any]], metric: str) -> Plot | None:
-    if not rows:
+def _losses(title: str, caption: str, rows: list[Loss], metric: str | None) -> Plot | None:
+    if not rows or not metric:
         return None
-    labels, unit = [bin_name(row["name"]) for row in rows], 100 if is_share(metric) else 1
-    means, errors = (unit * numbers([row[key] for row in rows]) for key in ("mean", "error"))
+    labels, unit = [bin_name(row.name) for row in rows], 100 if is_share(metric) else 1
+    means, errors = (unit * numbers([getattr(row, key) for row in rows]) for key in ("mean", "error"))
     plot = Plot(title, caption, height=max(ROW * len(rows), 2.2), left=room_for(labels))
     places, colours = np.arange(len(rows)), [COLOURS[0] if mean > 0 else OTHER for mean in means]
     plot.axes.hlines(places, 0, means, colors=colours, linewidth=9)
@@ -129,5 +129,5 @@ def _losses(title: str, caption: str, rows: list[dict[str, Any]], metric: str) -
     plot.rows(labels)
     plot.scale("x")
     lost = f"Points of {METRIC_NAMES[metric]} lost" if unit == 100 else f"{METRIC_NAMES[metric]} lost"
-    plot.label(x="RMSE added" if metric == "rmse" else lost)
+    plot.label(x=f"{METRIC_NAMES[metric]} added" if metric in ERRORS else lost)
     return plot

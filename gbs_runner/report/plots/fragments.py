@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,10 @@ _EDGE_PENS = [(colour, dashes) for dashes in ("-", ":") for colour in (INK, *COL
 _NODE_TINTS = ("#eceff3", "#cfe6f5", "#fbdcc4", "#c9eee1", "#f3dbe8", "#fcefc0")
 
 
-def layout(nodes: int, edges: list[list[Any]]) -> np.ndarray:
+def layout(nodes: int, edges: Iterable[Sequence[Any]]) -> np.ndarray:
     """Places in the plane whose distances follow those in the graph (stress majorisation), longest side level."""
     distance = np.where(np.eye(nodes), 0, np.inf)
-    for first, second, _ in edges:
+    for first, second, *_ in edges:
         distance[first, second] = distance[second, first] = first != second
     for via in range(nodes):
         distance = np.minimum(distance, distance[:, [via]] + distance[via])
@@ -39,16 +40,16 @@ def layout(nodes: int, edges: list[list[Any]]) -> np.ndarray:
 
 
 def fragments(data: PageData) -> Plot | None:
-    listed = (data.result.get("fragments") or [])[:_MOST_FRAGMENTS]
+    listed = data.result.fragments[:_MOST_FRAGMENTS]
     if not listed:
         return None
-    node_labels = [str(label) for fragment in listed for label in fragment["nodes"]]
-    edge_labels = [str(label) for fragment in listed for *_, label in fragment["edges"]]
+    node_labels = [str(label) for fragment in listed for label in fragment.nodes]
+    edge_labels = [str(label) for fragment in listed for *_, label in fragment.edges]
     tints = dict(zip(_commonest(node_labels), _NODE_TINTS, strict=False))
     pens = dict(zip(filter(None, _commonest(edge_labels)), _EDGE_PENS, strict=False))
     caption = (
-        "The fragments whose features correlate most with the label. This describes all the graphs, "
-        "test graphs included: it is not a held-out result, and not a cause."
+        "The fragments whose features correlate most with the label. This describes the graphs "
+        "that the saved model learnt from: it is not a held-out result, and not a cause."
     )
     rows, legend = math.ceil(len(listed) / _COLUMNS), [f"edge {label}" for label in pens]
     width, height = _CELL * _COLUMNS, _CELL * rows
@@ -56,13 +57,12 @@ def fragments(data: PageData) -> Plot | None:
     axes, lines, dots = plot.axes, [], []
     for index, fragment in enumerate(listed):
         x, y = index % _COLUMNS + 0.5, index // _COLUMNS + 0.36
-        places = layout(len(fragment["nodes"]), fragment["edges"])
+        places = layout(len(fragment.nodes), fragment.edges)
         places = (x, y) + places * min(0.3, *(np.array([0.38, 0.26]) / np.abs(places).max(axis=0).clip(1e-9)))
-        lines += [places[[first, second]] for first, second, _ in fragment["edges"]]
+        lines += [places[[first, second]] for first, second, _ in fragment.edges]
         dots += list(places)
-        forms = {"correlation": "r = {:.2f}", "graphs": "{:,} graphs"}
-        facts = ", ".join(form.format(fragment[key]) for key, form in forms.items() if fragment[key] is not None)
-        axes.text(x, y + 0.43, f"{index + 1}. towards {short(fragment['towards'], 12)}", size=8.5, ha="center")
+        facts = f"r = {fragment.correlation:.2f}, {fragment.graphs:,} graphs"
+        axes.text(x, y + 0.43, f"{index + 1}. towards {short(fragment.towards, 12)}", size=8.5, ha="center")
         axes.text(x, y + 0.53, facts, size=7.5, ha="center", c=MUTED)
     for (x, y), label in zip(dots, node_labels, strict=True):
         axes.text(x, y, short(label, 5), size=8 if len(label) < 3 else 5.5, ha="center", va="center_baseline", zorder=4)

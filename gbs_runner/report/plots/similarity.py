@@ -50,7 +50,7 @@ def graph_map(data: PageData) -> Plot | None:
 
 
 def gram(data: PageData) -> Plot | None:
-    size, task = len(data.shown), data.result["task"]
+    size, task = len(data.shown), data.task
     if size < 2:
         return None
     targets = np.zeros(size) if data.targets is None else data.targets[data.shown]
@@ -84,14 +84,14 @@ def gram(data: PageData) -> Plot | None:
 def _row_names(data: PageData, order: np.ndarray, targets: np.ndarray) -> tuple[dict[float, str], np.ndarray]:
     """Labels by their place down the matrix, and the places where the class changes."""
     size, none = len(order), np.empty(0)
-    if data.result["task"] == "regression":
+    if data.task == "regression":
         return {row + 0.5: f"{targets[row]:.3g}" for row in np.linspace(0, size - 1, 5).astype(int)}, none
-    if data.targets is None:
+    if data.classes is None:
         named = order if size <= _MOST_NAMED else order[:0]
         return {row + 0.5: short(data.names[data.shown[index]], 16) for row, index in enumerate(named)}, none
     present, starts, sizes = np.unique(targets.astype(int), return_index=True, return_counts=True)
     ticks, last = {}, -np.inf
     for index, middle in zip(present, starts + sizes / 2, strict=True):
         if middle - last >= size / (_MOST_NAMED + 4):
-            ticks[middle], last = short(data.result["confusion"]["classes"][index], 16), middle
+            ticks[middle], last = short(data.classes[index], 16), middle
     return ticks, starts[1:] if len(present) <= _MOST_NAMED else none
