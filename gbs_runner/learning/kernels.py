@@ -1,180 +1,183 @@
-"""Kernels on feature blocks, and their sums. What a kernel learns from data, it learns from training graphs alone."""
+"""A sum of terms on a whole dataset, made once for all its folds and tasks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+lazy from scipy import linalg
 
 from gbs_runner.errors import InputError
 from gbs_runner.features.table import Block
-from gbs_runner.learning.overlaps import cosine_kernel, minmax_kernel
+from gbs_runner.learning.limits import LANDMARKS, MAX_GRAM_GRAPHS, MAX_SOLVER_GRAPHS, REFITTED_GRAPHS
+from gbs_runner.learning.terms import FittedTerm, Term, summed_gram
+from gbs_runner.parallel import THREADS, Executor
+lazy from gbs_runner.learning.feature_space import FeatureMap
 
-MAX_GRAM_GRAPHS = 6_000
-LANDMARKS = 512
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """One kernel on one block.
-
-    Attributes:
-        kind: "linear", "rbf" or "minmax". On sparse values the first two act on rows of unit length.
-        gamma: The RBF kernel's inverse squared width. By default 1 / (features · variance), as in scikit-learn,
-            and 1 on sparse values.
-    """
-
-    block: str
-    values: Any
-    kind: str
-    standardise: bool = True
-    gamma: float | None = None
-    weight: float = 1.0
-
-    @property
-    def learns(self) -> bool:
-        """Whether the kernel depends on the training graphs."""
-        return self.kind != "minmax" and not sparse.issparse(self.values)
-
-    def fit(self, train: np.ndarray, support: np.ndarray) -> FittedTerm:
-        """Learn from the `train` rows a kernel that compares graphs with the `support` rows."""
-        if not self.learns:
-            return FittedTerm(
-                self.block, self.kind, self.values[support], np.zeros(0), np.zeros(0), self.gamma or 1.0, self.weight
-            )
-        rows = self.values[train]
-        centre, factor = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
-        if self.standardise:
-            centre, spread = rows.mean(axis=0), rows.std(axis=0)
-            varies = spread > 1e-10 * np.abs(centre)  # anything less is rounding
-            factor = varies / np.where(varies, spread, 1)
-            variance = float(varies.sum())
-        else:
-            variance = rows.shape[1] * float(rows.var())
-        return FittedTerm(
-            self.block, self.kind, self.values[support], centre, factor, self.gamma or 1 / (variance or 1), self.weight
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class FittedTerm:
-    block: str
-    kind: str
-    support: Any
-    centre: np.ndarray
-    factor: np.ndarray
-    gamma: float
-    weight: float
-
-    def diagonal(self, values: Any) -> np.ndarray:
-        """Each graph's weighted kernel value with itself."""
-        if self.kind != "linear" or sparse.issparse(values):
-            return np.full(values.shape[0], self.weight)
-        return self.weight * (((values - self.centre) * self.factor) ** 2).sum(axis=1)
-
-    def gram(self, values: Any) -> np.ndarray:
-        """Shape (these graphs, support graphs). Sparse values may have unseen columns after the known ones."""
-        support = self.support
-        if sparse.issparse(support):
-            support = sparse.csr_array(
-                (support.data, support.indices, support.indptr), (support.shape[0], values.shape[1])
-            )
-        if self.kind == "minmax":
-            return minmax_kernel(values, support)
-        if sparse.issparse(values):
-            cosines = cosine_kernel(values, support)
-            if self.kind == "rbf":
-                cosines -= 1
-                cosines *= 2 * self.gamma
-                np.exp(cosines, out=cosines)
-            return cosines
-        values, support = (values - self.centre) * self.factor, (support - self.centre) * self.factor
-        if self.kind == "linear":
-            return values @ support.T
-        # -γ|x - y|² as one matrix product, so that the large array is passed over only twice.
-        left = np.column_stack([values, (values**2).sum(axis=1), np.ones(len(values))])
-        right = np.column_stack([-2 * support, np.ones(len(support)), (support**2).sum(axis=1)])
-        exponents = left @ (-self.gamma * right).T
-        return np.exp(exponents, out=exponents)
+_INLINE = Executor(1)  # a fold is already one of several that run side by side
+_ROWS_A_COPY = 64
+_ROWS_A_SOLVE = 2_048
+_NEGLIGIBLE = 1e-6  # a landmark that the others span to this share of its length adds only rounding
 
 
 def make_terms(
     blocks: Sequence[Block], kinds: str | Sequence[str] | None, standardise: bool = True, gamma: float | None = None
 ) -> list[Term]:
-    """Each kind on each block. By default dense blocks get the RBF kernel, and sparse ones min-max and RBF."""
+    """Each of the kinds on each block, or by default the kernels that each block names."""
     terms = []
     for block in blocks:
-        own = [kinds] if isinstance(kinds, str) else kinds or (["minmax", "rbf"] if block.is_sparse else ["rbf"])
-        for kind in own:
-            if kind == "minmax" and block.name == "cumulants":
-                raise InputError("The min-max kernel needs values of one sign, and cumulants have both. Use rbf.")
-            terms.append(Term(block.name, block.values, kind, standardise, gamma, block.weight / len(own)))
+        own = [kinds] if isinstance(kinds, str) else kinds or block.kernels
+        if "minmax" in own and block.values.size and block.values.min() < 0:
+            raise InputError(
+                f"The min-max kernel needs values of one sign, and {block.name} have both. Set model.kernel: rbf."
+            )
+        terms += [Term(block.name, block.values, kind, standardise, gamma, block.weight / len(own)) for kind in own]
     return terms
 
 
-def summed_gram(terms: Sequence[FittedTerm], values: Sequence[Any]) -> np.ndarray:
-    """The weighted sum of the terms' kernels, each on its own values."""
-    total = None
-    for term, own in zip(terms, values, strict=True):
-        gram = term.gram(own)
-        if term.weight != 1:
-            gram *= term.weight
-        total = gram if total is None else np.add(total, gram, out=total)
-    assert total is not None
-    return total
-
-
 class Grams(NamedTuple):
-    """A fold's kernel values. Their columns are the training graphs, or else landmarks with the Gram matrix `basis`."""
+    """A fold's kernel values. Their columns are the training graphs."""
 
     train: np.ndarray
     test: np.ndarray
-    basis: np.ndarray | None = None
 
 
 class Kernel:
-    """The sum of some terms, on a dataset. Terms that learn nothing are computed once, for all folds.
+    """Terms that learn nothing are computed once, and the others on each fold's training graphs.
+
+    On a large dataset those too are fitted once, on all its graphs. No label has a part in that.
+
+    Args:
+        landmarks: How many to use. By default none, unless the dataset is too large for a Gram matrix.
 
     Attributes:
-        landmarks: For a dataset too large for a Gram matrix, the graphs that all others are compared with.
+        landmarks: If any, the graphs whose span in feature space stands in for the whole of it (Nyström's method).
     """
 
-    def __init__(self, terms: Sequence[Term], seed: int = 0, gram: np.ndarray | None = None) -> None:
+    def __init__(
+        self, terms: Sequence[Term], seed: int = 0, executor: Executor = THREADS, *, landmarks: int | None = None
+    ) -> None:
         self.terms = list(terms)
         self.landmarks: np.ndarray | None = None
-        self._fixed = gram
-        if terms:
-            graphs = terms[0].values.shape[0]
-            everything = support = np.arange(graphs)
-            if graphs > MAX_GRAM_GRAPHS:
-                self.landmarks = support = np.sort(np.random.default_rng(seed).choice(graphs, LANDMARKS, replace=False))
-            if fixed := [term for term in terms if not term.learns]:
-                fitted = [term.fit(everything, support) for term in fixed]
-                self._fixed = summed_gram(fitted, [term.values for term in fixed])
+        self._all = np.arange(terms[0].values.shape[0])
+        graphs = len(self._all)
+        # A few landmarks span a kernel on dense features, so it takes to them sooner.
+        is_dense = not any(sparse.issparse(term.values) for term in terms)
+        if landmarks is None and graphs > (MAX_SOLVER_GRAPHS if is_dense else MAX_GRAM_GRAPHS):
+            landmarks = LANDMARKS
+        self._learnt_from = self._all if landmarks or graphs > REFITTED_GRAPHS else None
+        self._refitted = [term for term in terms if term.learns and self._learnt_from is None]
+        fixed = [term for term in terms if term not in self._refitted]
+        self._values = np.zeros((0, 0))
+        if landmarks:
+            self._span(np.sort(np.random.default_rng(seed).choice(graphs, landmarks, replace=False)), executor)
+        elif fixed:
+            dtype = np.float32 if graphs > REFITTED_GRAPHS else np.float64
+            self._values = _gram(fixed, self._all, self._all, None, executor, dtype)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every fold has the same kernel."""
+        return not self._refitted
+
+    @property
+    def notes(self) -> list[str]:
+        if self.landmarks is None:
+            return []
+        return [
+            f"There are too many graphs for a Gram matrix, so {len(self.landmarks):,} landmarks stand in (Nyström)."
+        ]
+
+    def fixed_on(self, train: np.ndarray) -> Self:
+        """The kernel that these graphs fit, for all graphs."""
+        if self.is_fixed:
+            return self
+        fixed = copy(self)
+        fixed._values = _gram(self._refitted, train, self._all, None, _INLINE)
+        fixed._values += self._values if self._values.size else 0
+        fixed._learnt_from, fixed._refitted = train, []
+        return fixed
 
     def support(self, train: np.ndarray) -> np.ndarray:
+        """The graphs that a machine has weights on, if it is fitted on these."""
         return train if self.landmarks is None else self.landmarks
+
+    def fitted_terms(self, train: np.ndarray) -> list[FittedTerm]:
+        """The terms that compare new graphs with the support of these."""
+        learnt_from = train if self._learnt_from is None else self._learnt_from
+        return [term.fit(learnt_from, self.support(train)) for term in self.terms]
 
     def among(self, graphs: np.ndarray) -> np.ndarray:
         """The Gram matrix of these graphs, fitted on them: for looking at, not for scoring."""
         if self.landmarks is None:
             return self.grams(graphs, graphs[:0]).train
-        return summed_gram(
-            [term.fit(graphs, graphs) for term in self.terms], [term.values[graphs] for term in self.terms]
-        )
+        return _gram(self.terms, graphs, graphs, graphs, THREADS)
 
     def grams(self, train: np.ndarray, test: np.ndarray) -> Grams:
-        support = self.support(train)
-        rows = np.concatenate([train, test] if self.landmarks is None else [train, test, support])
-        gram = None if self._fixed is None else self._fixed[rows]
-        if gram is not None and self.landmarks is None:
-            gram = gram.take(train, axis=1)
-        if learning := [term for term in self.terms if term.learns]:
-            learnt = summed_gram(
-                [term.fit(train, support) for term in learning], [term.values[rows] for term in learning]
-            )
-            gram = learnt if gram is None else np.add(learnt, gram, out=learnt)
-        assert gram is not None
-        train_gram, test_gram, basis = np.split(gram, [len(train), len(train) + len(test)])
-        return Grams(train_gram, test_gram, None if self.landmarks is None else basis)
+        rows = np.concatenate([train, test])
+        if self.landmarks is not None:
+            gram = self._values[rows] @ self._values[train].T
+        elif self.is_fixed:
+            gram = _submatrix(self._values, rows, train)
+        else:
+            gram = _gram(self._refitted, train, train, rows, _INLINE)
+            if self._values.size:
+                gram += _submatrix(self._values, rows, train)
+        return Grams(gram[: len(train)], gram[len(train) :])
+
+    @property
+    def precision(self) -> np.dtype:
+        return self._values.dtype
+
+    def diagonal(self) -> np.ndarray:
+        """That of a fixed kernel's Gram matrix."""
+        return self._values.diagonal() if self.landmarks is None else np.vecdot(self._values, self._values)
+
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        """Rows with an entry for each graph, times a fixed kernel's Gram matrix."""
+        products = vectors.astype(self.precision, copy=False) @ self._values
+        return products if self.landmarks is None else products @ self._values.T
+
+    def on_support(self, weights: Any, graphs: np.ndarray, train: np.ndarray) -> Any:
+        """A machine's weights on `graphs`, as weights on the support of the ascending `train`, which includes them."""
+        if self.landmarks is None:
+            entries = np.ones(len(graphs)), (np.searchsorted(train, graphs), np.arange(len(graphs)))
+            return sparse.csr_array(entries, (len(train), len(graphs))) @ weights
+        spread = np.zeros((weights.shape[1], len(self._all)), self.precision)
+        spread[:, graphs] = (weights.toarray() if sparse.issparse(weights) else weights).T
+        return linalg.solve_triangular(self._triangle, (spread @ self._values).T.astype(float), lower=True, trans="T")
+
+    def _span(self, candidates: np.ndarray, executor: Executor) -> None:
+        """Keep each graph's coordinates in an orthonormal basis of the landmarks' span."""
+        gram = _gram(self.terms, self._all, candidates, candidates, executor)
+        features = FeatureMap(gram, _NEGLIGIBLE * gram.diagonal().mean())
+        self.landmarks, self._triangle = candidates[features.basis], features.triangle
+        del gram, features
+        self._values = _gram(self.terms, self._all, self.landmarks, None, executor, np.float32)
+        whiten = linalg.lapack.dtrtri(self._triangle, lower=True)[0].T.astype(np.float32)
+        for start in range(0, len(self._all), _ROWS_A_SOLVE):
+            self._values[start : start + _ROWS_A_SOLVE] @= whiten
+
+
+def _gram(
+    terms: Sequence[Term],
+    train: np.ndarray,
+    support: np.ndarray,
+    rows: np.ndarray | None,
+    executor: Executor,
+    dtype: type = np.float64,
+) -> np.ndarray:
+    """The kernel, as fitted on `train`, between these rows (None for all) and the support."""
+    fitted = [term.fit(train, support) for term in terms]
+    if rows is support:
+        return summed_gram(fitted, [term.support for term in fitted], executor, dtype)
+    return summed_gram(fitted, [term.values if rows is None else term.values[rows] for term in terms], executor, dtype)
+
+
+def _submatrix(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    part = np.empty((len(rows), len(columns)), matrix.dtype)
+    for start in range(0, len(rows), _ROWS_A_COPY):
+        chunk = slice(start, start + _ROWS_A_COPY)
+        matrix[rows[chunk]].take(columns, axis=1, out=part[chunk], mode="clip")
+    return part

@@ -1,10 +1,11 @@
-"""The one form in which every fitted learner is saved: weights on kernel values."""
+"""What every learner is given, and the one form in which it is fitted and saved: weights on kernel values."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
+lazy from scipy import sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,58 @@ class KernelMachine:
             return margins
         votes = (outputs > 0) @ first + (outputs <= 0) @ second
         return votes + margins / (3 * (np.abs(margins) + 1))  # margins only break ties between votes
+
+    def leaning(self, outputs: np.ndarray, towards: int) -> np.ndarray:
+        """The combination of one graph's outputs that says how much it favours a class over the others."""
+        if self.rule == "pairs":
+            return (self.owners[:, 0] == towards) * 1.0 - (self.owners[:, 1] == towards)
+        combination = np.zeros(len(outputs))
+        combination[np.where(self.owners == towards, outputs, -np.inf).argmax()] += 1
+        combination[np.where(self.owners != towards, outputs, -np.inf).argmax()] -= 1
+        return combination
+
+
+def linear_machine(weights: np.ndarray, offsets: np.ndarray, classifies: bool = True) -> KernelMachine:
+    """A regression; or an output for each class; or a single output that is positive for the second of two."""
+    if not classifies:
+        return KernelMachine(weights, offsets, "value", np.empty(0, int))
+    if len(offsets) == 1:
+        return KernelMachine(weights, offsets, "pairs", np.array([[1, 0]]))
+    return KernelMachine(weights, offsets, "best", np.arange(len(offsets)))
+
+
+def constant_machine(graphs: int) -> KernelMachine:
+    """What is learnt from a single class."""
+    return KernelMachine(np.zeros((graphs, 1)), np.zeros(1), "best", np.zeros(1, int))
+
+
+class Training(NamedTuple):
+    """What a learner learns from.
+
+    Attributes:
+        targets: Integers for classes, with each of 0, 1, ... present. Floats for a regression.
+        weights: How much each point counts.
+    """
+
+    gram: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    seed: int = 0
+
+
+class Fitted(NamedTuple):
+    """What a learner returns for one value of its parameter.
+
+    Attributes:
+        scores: From kernel values to scores, where the learner predicts otherwise than its machine does.
+        costs: Whatever the learner counted in the fit and in the latest prediction.
+    """
+
+    machine: KernelMachine
+    converged: bool = True
+    scores: Callable[[np.ndarray], np.ndarray] | None = None
+    costs: Callable[[], dict[str, float]] = dict
+
+
+type Solver = Callable[[Training, Sequence[Any]], list[Fitted]]
+"""A learner: it fits once for each value of a grid, which runs from the most regularised to the least."""

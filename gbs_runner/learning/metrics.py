@@ -1,71 +1,81 @@
-"""Scores, and how sure they are."""
+"""The metrics. Each takes many sets of scores at once, or many weightings of the graphs."""
 
-from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-CLASSIFICATION = ("accuracy", "balanced_accuracy", "roc_auc")
-REGRESSION = ("rmse", "r2")
-_RANGES = {"rmse": (0, np.inf), "r2": (-np.inf, 1)}
-_NORMAL_975 = 1.959963984540054
+CLASSIFICATION = ("accuracy", "balanced_accuracy", "roc_auc", "pr_auc")
+REGRESSION = ("rmse", "mae", "r2")
+RANKING = ("roc_auc", "pr_auc")
+_ERRORS = ("rmse", "mae")
 
 
-def measure(metric: str, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The metric of scores of shape (..., graphs, classes), or (..., graphs) for a regression. NaN where undefined."""
+def measure(
+    metric: str, truth: np.ndarray, scores: np.ndarray, counts: np.ndarray | None = None, positive: int = 1
+) -> np.ndarray:
+    """The metric of scores of shape (..., graphs, classes), or (..., graphs) for a regression. NaN where undefined.
+
+    Args:
+        counts: Shape (draws, graphs): how much each graph counts, for one set of scores.
+        positive: Of two classes, the one whose average precision is `pr_auc`. With more, it is the mean of all.
+    """
+    counts = np.ones(len(truth)) if counts is None else counts
+    total = counts.sum(axis=-1)
     if metric in REGRESSION:
-        error = ((scores - truth) ** 2).mean(axis=-1)
-        return np.sqrt(error) if metric == "rmse" else 1 - error / (truth.var() or np.nan)
-    sizes = np.bincount(truth)
-    present = np.flatnonzero(sizes)
-    if metric == "roc_auc":
-        if len(present) < 2:
-            return np.full(scores.shape[:-2], np.nan)
-        flat = scores.reshape(-1, *scores.shape[-2:])
-        areas = [np.mean([_area(own[:, label], truth == label) for label in present]) for own in flat]
-        return np.reshape(areas, scores.shape[:-2])
+        errors = np.abs(scores - truth)
+        if metric == "mae":
+            return np.vecdot(errors, counts) / total
+        squared = np.vecdot(errors**2, counts) / total
+        if metric == "rmse":
+            return np.sqrt(squared)
+        centred = truth - truth.mean()
+        variance = counts @ centred**2 / total - (counts @ centred / total) ** 2
+        return 1 - squared / (variance if np.ptp(truth) else variance * np.nan)
+    present = np.unique(truth)
+    if metric in RANKING:
+        return _ranking(metric, truth, scores, counts, present, positive)
     right = scores.argmax(axis=-1) == truth
-    return right.mean(axis=-1) if metric == "accuracy" else right @ (1 / sizes[truth]) / len(present)
+    if metric == "accuracy":
+        return np.vecdot(right, counts) / total
+    return np.mean([np.vecdot(right & own, counts) / (counts @ own) for own in truth == present[:, None]], axis=0)
 
 
 def merit(metric: str, values: np.ndarray) -> np.ndarray:
     """Values of which higher is better."""
-    return np.nan_to_num(-values if metric == "rmse" else values, nan=-np.inf)
+    return np.nan_to_num(-values if metric in _ERRORS else values, nan=-np.inf)
 
 
-def _area(scores: np.ndarray, positive: np.ndarray) -> float:
-    """The chance that a positive graph outranks a negative one, with ties as halves."""
-    negatives = np.sort(scores[~positive])
-    below = np.searchsorted(negatives, scores[positive]) + np.searchsorted(negatives, scores[positive], "right")
-    return float(below.mean() / (2 * len(negatives)))
+def bounds(metric: str) -> tuple[float, float]:
+    return (0, np.inf) if metric in _ERRORS else (-np.inf, 1) if metric == "r2" else (0, 1)
 
 
-def standard_error(values: np.ndarray, overlap: float | None) -> float:
-    """Nadeau and Bengio's, for folds with `overlap` test graphs to a training graph. None: bootstrap draws."""
-    if len(values) < 2:
-        return np.nan
-    return float(values.std(ddof=1) * (1 if overlap is None else np.sqrt(1 / len(values) + overlap)))
+def _ranking(
+    metric: str, truth: np.ndarray, scores: np.ndarray, counts: np.ndarray, present: np.ndarray, positive: int
+) -> np.ndarray:
+    shape, classes = scores.shape[:-2] + counts.shape[:-1], scores.shape[-1]
+    ranked = present[present == positive] if metric == "pr_auc" and classes == 2 else present[present < classes]
+    if len(present) < 2 or not len(ranked):
+        return np.full(shape, np.nan)
+    areas = [
+        [_area(metric, own[:, label], truth == label, counts) for label in ranked]
+        for own in scores.reshape(-1, *scores.shape[-2:])
+    ]
+    return np.mean(areas, axis=1).reshape(shape)
 
 
-def interval(metric: str, mean: float, values: np.ndarray, overlap: float | None, truth: np.ndarray) -> list[float]:
-    """A 95% interval. For accuracies it is never narrower than Wilson's, so that equal folds do not claim certainty."""
-    values = values[~np.isnan(values)]
-    half = stdtrit(len(values) - 1, 0.975) * standard_error(values, overlap)
-    low, high = mean - half, mean + half
-    if metric in ("accuracy", "balanced_accuracy"):
-        sizes = np.unique(truth, return_counts=True)[1]
-        graphs = len(truth) if metric == "accuracy" else len(sizes) ** 2 / (1 / sizes).sum()
-        pull = _NORMAL_975**2 / graphs
-        centre, half = (mean + pull / 2) / (1 + pull), np.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-        low, high = np.fmin(low, centre - half), np.fmax(high, centre + half)
-    return np.clip([low, high], *_RANGES.get(metric, (0, 1))).tolist()
+def _area(metric: str, scores: np.ndarray, wanted: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The area under the ROC curve, with ties as halves, or the average precision."""
+    order = np.argsort(scores)
+    hits, misses = order[wanted[order]], order[~wanted[order]]
 
+    def at_least(graphs: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        """For each wanted graph, the count of these that score as high ("left") or higher ("right")."""
+        sums = np.cumulative_sum(counts[..., graphs], axis=-1, include_initial=True)
+        return sums[..., -1:] - sums[..., np.searchsorted(scores[graphs], scores[hits], side)]
 
-def paired_p_value(first: Sequence[float], second: Sequence[float], overlap: float | None) -> float:
-    """The two-sided corrected resampled t-test, on two learners' scores on the same folds."""
-    differences = np.subtract(first, second)
-    differences = differences[~np.isnan(differences)]
-    error = standard_error(differences, overlap)
-    if not error > 0:
-        return 1.0 if np.allclose(differences, 0) else 0.0 if error == 0 else np.nan
-    return float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / error))
+    found, false = counts[..., hits], at_least(misses, "left")
+    if metric == "pr_auc":
+        true = at_least(hits, "left")
+        return np.vecdot(found, true / (true + false)) / found.sum(axis=-1)
+    outranked = np.vecdot(found, false + at_least(misses, "right")) / 2
+    return 1 - outranked / (found.sum(axis=-1) * counts[..., misses].sum(axis=-1))

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numba import njit
 
-from gbs_runner.learning.machine import KernelMachine
+from gbs_runner.learning.machine import Fitted, KernelMachine, Training
 
 TOLERANCE = 1e-3
 MAX_STEPS = 10_000_000
@@ -18,30 +18,32 @@ _STEPS_A_ROUND = 200
 _BARRED = 1e30
 
 
-def svm_machines(
-    gram: np.ndarray, labels: np.ndarray, weights: np.ndarray, grid: Sequence[float]
-) -> list[KernelMachine]:
-    """One machine for each C of the ascending grid, with a vote between each pair of the classes 0..labels.max()."""
+def solve(training: Training, grid: Sequence[float]) -> list[Fitted]:
+    """One machine for each C of the ascending grid, with a vote between each pair of classes."""
+    gram, labels, weights, _ = training
     pairs = np.array(list(combinations(range(labels.max() + 1), 2)))
     duals, offsets = np.zeros((len(grid), len(labels), len(pairs))), np.zeros((len(grid), len(pairs)))
+    converged = np.ones(len(grid), bool)
     for pair, (first, second) in enumerate(pairs):
         members = np.flatnonzero((labels == first) | (labels == second))
+        kernel = np.require(gram if len(pairs) == 1 else gram[members].take(members, axis=1), np.float32, "CW")
         signs = np.where(labels[members] == first, 1.0, -1.0)
-        solved = _solve_path(np.ascontiguousarray(gram), members, signs, weights[members], np.array(grid, float))
-        duals[:, members, pair], offsets[:, pair] = solved
-    return [KernelMachine(dual, offset, "pairs", pairs) for dual, offset in zip(duals, offsets, strict=True)]
+        solved = _solve_path(kernel, signs, weights[members].astype(float), np.array(grid, float), MAX_STEPS)
+        duals[:, members, pair], offsets[:, pair] = solved[:2]
+        converged &= solved[2] > 0
+    return [
+        Fitted(KernelMachine(dual, offset, "pairs", pairs), done)
+        for dual, offset, done in zip(duals, offsets, converged.tolist(), strict=True)
+    ]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _solve_path(
-    gram: np.ndarray, members: np.ndarray, signs: np.ndarray, weights: np.ndarray, grid: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, grid: np.ndarray, budget: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Maximise Σ yβ - ½ βᵀKβ, with Σ β = 0 and each yβ in [0, C · weight]. Returns β and the offset for each C."""
-    size = len(members)
-    kernel = np.empty((size, size), np.float32)
-    for i in range(size):
-        for j in range(size):
-            kernel[i, j] = gram[members[i], np.uint64(members[j])]
+    size = len(signs)
+    done = np.zeros(len(grid))
     duals, offsets = np.zeros((len(grid), size)), np.zeros(len(grid))
     dual, slope, low, high = np.zeros(size), signs.copy(), np.zeros(size), np.zeros(size)
     for index, price in enumerate(grid):
@@ -58,7 +60,7 @@ def _solve_path(
             low[k], high[k] = min(bound, 0), max(bound, 0)
             dual[k] = bound if at_bound and stretch == price / grid[index - 1] else dual[k] * stretch
             slope[k] = signs[k] - stretch * (signs[k] - slope[k])
-        _solve(kernel, dual, slope, low, high)
+        done[index] = _solve(kernel, dual, slope, low, high, budget)
 
         free, total, top, bottom = 0, 0.0, -np.inf, np.inf
         for k in range(size):
@@ -71,13 +73,15 @@ def _solve_path(
             else:
                 bottom = min(bottom, slope[k])
         offsets[index] = total / free if free else (top + bottom) / 2
-    return duals, offsets
+    return duals, offsets, done
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-def _solve(kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+def _solve(
+    kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray, budget: int
+) -> bool:
     """Optimise ever fewer points, leaving out those that rest at a bound. Then check them all, and begin again."""
-    size, budget = len(dual), MAX_STEPS
+    size = len(dual)
     active = np.empty(size, np.int64)
     while budget > 0 and not _optimise(kernel, dual, slope, low, high, _STEPS_A_ROUND):
         budget -= _STEPS_A_ROUND
@@ -96,6 +100,7 @@ def _solve(kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, low: np.ndar
             if _optimise(part, state[0], state[1], state[2], state[3], steps):
                 break
         _hand_back(kernel, dual, slope, active, state[0])
+    return budget > 0
 
 
 @njit(cache=True, nogil=True)

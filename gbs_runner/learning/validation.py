@@ -1,19 +1,23 @@
-"""Nested cross-validation: the inner folds choose, and the outer folds score."""
+"""Nested cross-validation: the inner folds choose and calibrate, and the outer folds score."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import batched, chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gbs_runner.learning import metrics
+from gbs_runner.learning.calibration import Calibration, fit_calibration
 from gbs_runner.learning.kernels import Kernel
-from gbs_runner.learning.problem import Problem
-from gbs_runner.learning.trainers import Trainer
+from gbs_runner.learning.learner import Learner
+from gbs_runner.learning.problem import Fold, Problem
+from gbs_runner.learning.records import Curve
+from gbs_runner.parallel import THREADS, Executor
+from gbs_runner.progress import SILENT, Progress
 
-ParallelMap = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
-_BOOTSTRAP_DRAWS = 1_000
+_CURVE_SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
+_CURVE_REPEATS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,48 +29,88 @@ class Outcome:
         merit: The inner folds' score for the chosen settings. Higher is better.
         value: The learner's parameter, as the inner folds chose it.
         costs: The seconds of the final fit and of one prediction, and whatever the learner counts.
+        calibration: What the inner folds say that scores mean, if that was asked for.
     """
 
     scores: np.ndarray
     merit: float = 0.0
     value: float | None = None
     costs: dict[str, float] = field(default_factory=dict)
+    calibration: Calibration | None = None
+    converged: bool = True
 
 
-def choose(kernel: Kernel, trainer: Trainer, problem: Problem, train: np.ndarray, index: int) -> tuple[float, Any]:
-    """The best merit on the inner folds' pooled predictions, and the value that gave it."""
-    folds = problem.inner(train, index)
-    paths = [trainer.path(kernel.grams(fold.train, fold.test), problem.targets[fold.train]) for fold in folds]
-    truth = problem.targets[np.concatenate([fold.test for fold in folds])]
-    if problem.metric == "roc_auc":  # the folds' scores are on different scales, so they cannot be ranked together
-        values = [metrics.measure("roc_auc", problem.targets[f.test], p) for f, p in zip(folds, paths, strict=True)]
+class Choice(NamedTuple):
+    merit: float
+    value: float | None
+    calibration: Calibration | None = None
+
+
+def choose(kernel: Kernel, learner: Learner, problem: Problem, indices: Sequence[int], calibrate: bool) -> list[Choice]:
+    """For each of these outer folds, the value with the best merit on its inner folds."""
+    inner = [problem.inner(index) for index in indices]
+    paths = learner.paths(kernel, problem, list(chain(*inner)))
+    return [_best(learner, problem, folds, list(islice(paths, len(folds))), calibrate) for folds in inner]
+
+
+def _best(learner: Learner, problem: Problem, folds: list[Fold], paths: list[np.ndarray], calibrate: bool) -> Choice:
+    tested, pooled = np.concatenate([fold.test for fold in folds]), np.concatenate(paths, axis=1)
+    if (
+        problem.metric in metrics.RANKING
+    ):  # the folds' scores are on different scales, so they cannot be ranked together
+        values = [problem.measure(problem.metric, fold.test, path) for fold, path in zip(folds, paths, strict=True)]
         measured = np.nan_to_num(values, nan=0.5).mean(axis=0)
     else:
-        measured = metrics.measure(problem.metric, truth, np.concatenate(paths, axis=1))
+        measured = problem.measure(problem.metric, tested, pooled)
     merits = metrics.merit(problem.metric, measured)
     best = int(np.argmax(merits >= merits.max() - 1e-12))
-    return float(merits[best]), trainer.grid[best]
+    calibration = fit_calibration(pooled[best], problem.targets[tested]) if calibrate else None
+    return Choice(float(merits[best]), learner.grid[best], calibration)
 
 
-def _run_fold(shared: tuple[Kernel, Trainer, Problem, bool], index: int) -> Outcome:
-    kernel, trainer, problem, need_merit = shared
-    _, train, test = problem.folds[index]
-    tuned = need_merit or len(trainer.grid) > 1
-    merit, value = choose(kernel, trainer, problem, train, index) if tuned else (0.0, trainer.grid[0])
-    grams = kernel.grams(train, test)
-    started = time.thread_time()
-    fitted = trainer.fit(grams, problem.targets[train], value)
-    trained = time.thread_time()
-    scores = fitted.scores(grams.test)
-    seconds = {"train_seconds": trained - started, "test_seconds": (time.thread_time() - trained) / len(test)}
-    return Outcome(scores, merit, value, seconds | fitted.costs())
+def _run_folds(shared: tuple[Kernel, Learner, Problem, bool, bool], indices: Sequence[int]) -> list[Outcome]:
+    kernel, learner, problem, need_merit, calibrate = shared
+    if need_merit or calibrate or len(learner.grid) > 1:
+        choices = choose(kernel, learner, problem, indices, calibrate)
+    else:
+        choices = [Choice(0.0, learner.grid[0])] * len(indices)
+    fits = learner.fits(kernel, problem, [problem.folds[index] for index in indices], [own.value for own in choices])
+    return [
+        Outcome(fit.scores, own.merit, own.value, fit.costs, own.calibration, fit.converged)
+        for fit, own in zip(fits, choices, strict=True)
+    ]
+
+
+def each_outcome(
+    kernel: Kernel, learner: Learner, problem: Problem, executor: Executor, need_merit: bool, calibrate: bool = False
+) -> Iterator[Outcome]:
+    """The outer folds' outcomes, as they come."""
+    folds = len(problem.folds)
+    # An even number of jobs, but one that does not depend on the workers, since batches change the last digits.
+    jobs = 2 * -(-folds // (2 * learner.folds_a_job(kernel, problem)))
+    batches = batched(range(folds), -(-folds // jobs), strict=False)
+    for outcomes in executor.map(_run_folds, (kernel, learner, problem, need_merit, calibrate), batches):
+        yield from outcomes
 
 
 def cross_validate(
-    kernel: Kernel, trainer: Trainer, problem: Problem, parallel_map: ParallelMap, *, need_merit: bool = False
-) -> Iterator[Outcome]:
+    kernel: Kernel,
+    learner: Learner,
+    problem: Problem,
+    executor: Executor = THREADS,
+    progress: Progress = SILENT,
+    *,
+    label: str = "gbs",
+    need_merit: bool = False,
+    calibrate: bool = False,
+) -> list[Outcome]:
     """One outcome for each outer fold. `need_merit` runs the inner folds even if the learner has nothing to tune."""
-    return parallel_map(_run_fold, (kernel, trainer, problem, need_merit), range(len(problem.folds)))
+    outcomes = []
+    with progress.stage(f"Cross-validating {label}", len(problem.folds)) as advance:
+        for outcome in each_outcome(kernel, learner, problem, executor, need_merit, calibrate):
+            outcomes.append(outcome)
+            advance(1)
+    return outcomes
 
 
 def best_of(candidates: Sequence[Sequence[Outcome]]) -> tuple[list[Outcome], list[int]]:
@@ -75,67 +119,32 @@ def best_of(candidates: Sequence[Sequence[Outcome]]) -> tuple[list[Outcome], lis
     return [candidates[winner][fold] for fold, winner in enumerate(chosen)], chosen
 
 
-def per_fold(metric: str, outcomes: Sequence[Outcome], problem: Problem) -> np.ndarray:
-    pairs = zip(problem.folds, outcomes, strict=True)
-    return np.array([metrics.measure(metric, problem.targets[fold.test], outcome.scores) for fold, outcome in pairs])
-
-
-def _resampled(metric: str, outcomes: Sequence[Outcome], problem: Problem) -> np.ndarray:
-    """Values whose spread tells the uncertainty: the folds' scores or, for one split, its bootstrap draws."""
-    if problem.overlap is not None:
-        return per_fold(metric, outcomes, problem)
-    truth, rng = problem.targets[problem.folds[0].test], np.random.default_rng(problem.seed)
-    draws = (rng.integers(len(truth), size=len(truth)) for _ in range(_BOOTSTRAP_DRAWS))
-    return np.array([metrics.measure(metric, truth[draw], outcomes[0].scores[draw]) for draw in draws])
-
-
-def summarise(
-    outcomes: Sequence[Outcome], problem: Problem, against: Sequence[Outcome] | None = None
-) -> dict[str, Any]:
-    """The leading metric's mean, spread over repeats and 95% interval, with every metric under `metrics`."""
-    repeats = np.array([fold.repeat for fold in problem.folds])
-    tested = problem.targets[np.unique(np.concatenate([fold.test for fold in problem.folds]))]
-    table: dict[str, Any] = {}
-    for metric in problem.metrics:
-        values = per_fold(metric, outcomes, problem)
-        known = ~np.isnan(values)
-        if known.any():
-            mean, spread = float(values[known].mean()), _resampled(metric, outcomes, problem)
-            means = [values[known & (repeats == repeat)].mean() for repeat in np.unique(repeats[known])]
-            bounds = metrics.interval(metric, mean, spread, problem.overlap, tested)
-            table[metric] = {"mean": mean, "std": float(np.std(means)), "interval": bounds}
-        else:
-            table[metric] = {"mean": None, "std": None, "interval": None}
-    summary = {**table[problem.metric], "metrics": table}
-    if against is not None:
-        ours, theirs = (_resampled(problem.metric, own, problem) for own in (outcomes, against))
-        summary["p_value"] = metrics.paired_p_value(ours.tolist(), theirs.tolist(), problem.overlap)
-    return summary
-
-
-def _curve_fold(shared: tuple[Kernel, Trainer, Problem, Sequence[float]], item: tuple[int, Any]) -> list[float]:
-    (kernel, trainer, problem, shares), (index, value) = shared, item
-    _, train, test = problem.folds[index]
-    # Order the graphs so that every beginning is stratified.
-    shuffled = np.random.default_rng([problem.seed, 3, index]).permutation(train)
-    strata, rank = problem.strata[shuffled], np.zeros(len(train))
-    for stratum in np.unique(strata):
-        rank[strata == stratum] = np.linspace(0, 1, (strata == stratum).sum(), endpoint=False)
-    ordered, curve = shuffled[np.argsort(rank, kind="stable")], []
-    for share in shares:
-        part = np.sort(ordered[: max(round(share * len(train)), len(np.unique(strata)), 2)])
-        grams = kernel.grams(part, test)
-        scores = trainer.fit(grams, problem.targets[part], value).scores(grams.test)
-        curve.append(float(metrics.measure(problem.metric, problem.targets[test], scores)))
-    return curve
+def mean_costs(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.costs)
+    return {name: float(np.mean([own.costs[name] for own in outcomes if name in own.costs])) for name in names}
 
 
 def learning_curve(
-    kernel: Kernel, trainer: Trainer, problem: Problem, outcomes: Sequence[Outcome], parallel_map: ParallelMap
-) -> dict[str, list[float]]:
-    """The held-out score against the number of training graphs, on the first three repeats' folds and settings."""
-    shares = (0.1, 0.2, 0.4, 0.7, 1.0)
-    items = [(index, outcomes[index].value) for index, fold in enumerate(problem.folds) if fold.repeat < 3]
-    curves = list(parallel_map(_curve_fold, (kernel, trainer, problem, shares), items))
+    kernel: Kernel, learner: Learner, problem: Problem, outcomes: Sequence[Outcome], executor: Executor = THREADS
+) -> Curve:
+    """The held-out score against the number of training graphs, on the first repeats' folds and settings."""
+    items = [(index, outcomes[index].value) for index, fold in enumerate(problem.folds) if fold.repeat < _CURVE_REPEATS]
+    curves = np.ma.masked_invalid(list(executor.map(_curve_fold, (kernel, learner, problem), items)))
     graphs = np.mean([len(fold.train) for fold in problem.folds])
-    return {"graphs": [round(share * graphs) for share in shares], "mean": np.nanmean(curves, axis=0).tolist()}
+    return Curve(graphs=[round(share * graphs) for share in _CURVE_SHARES], mean=curves.mean(axis=0).tolist())
+
+
+def _curve_fold(shared: tuple[Kernel, Learner, Problem], item: tuple[int, Any]) -> list[float]:
+    (kernel, learner, problem), (index, value) = shared, item
+    fold = problem.folds[index]
+    # Order the graphs so that every beginning is stratified.
+    shuffled = np.random.default_rng([problem.seed, 3, index]).permutation(fold.train)
+    strata, rank = problem.strata(shuffled), np.zeros(len(shuffled))
+    for stratum in np.unique(strata):
+        rank[strata == stratum] = np.linspace(0, 1, (strata == stratum).sum(), endpoint=False)
+    ordered, least = shuffled[np.argsort(rank, kind="stable")], max(len(np.unique(strata)), 2)
+    parts = [
+        fold._replace(train=np.sort(ordered[: max(round(share * len(ordered)), least)])) for share in _CURVE_SHARES
+    ]
+    fits = learner.fits(kernel, problem, parts, [value] * len(parts))
+    return [float(problem.measure(problem.metric, fold.test, fit.scores)) for fit in fits]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gbs_runner.errors import InputError
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.learning.graph_kernels.graphlets import graphlet_features, subgraph_matching_features
 from gbs_runner.learning.graph_kernels.random_walk import random_walk_features
@@ -23,16 +22,14 @@ class _OutOfTimeError(Exception):
     pass
 
 
-def classical_gram(name: str, graphs: Sequence[Graph], seed: int, budget_seconds: float) -> np.ndarray | None:
-    """A kernel's cosine-normalised Gram matrix. Labels, weights and self-loops are ignored.
+def classical_features(name: str, graphs: Sequence[Graph], seed: int, budget_seconds: float) -> np.ndarray | None:
+    """Vectors of unit length whose inner products are the kernel. Labels, weights and self-loops are ignored.
 
     The work is done in short slices with a look at the clock between them, so nothing runs on after the budget.
 
     Returns:
-        Shape (graphs, graphs), or None if the time ran out.
+        One row for each graph, or None if the time ran out.
     """
-    if name not in CLASSICAL_KERNELS:
-        raise InputError(f"There is no classical graph kernel {name!r}. Use one of {', '.join(CLASSICAL_KERNELS)}.")
     deadline = time.monotonic() + budget_seconds
 
     def check_time() -> None:
@@ -44,5 +41,4 @@ def classical_gram(name: str, graphs: Sequence[Graph], seed: int, budget_seconds
     except _OutOfTimeError:
         return None
     lengths = np.linalg.norm(features, axis=1, keepdims=True)
-    features /= np.where(lengths > 0, lengths, 1)
-    return features @ features.T
+    return features / np.where(lengths > 0, lengths, 1)

@@ -4,19 +4,19 @@ The `Kernel...` classes are scikit-learn's learners in the form that experiments
 `KernelMachine`.
 """
 
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
+lazy from sklearn.linear_model import LogisticRegression, RidgeClassifier
+lazy from sklearn.neighbors import KNeighborsClassifier
+lazy from sklearn.svm import SVC
 
-from gbs_runner.learning.learners.least_squares import (
+lazy from gbs_runner.learning.learners.least_squares import (
     KernelLeastSquares,
     KernelLeastSquaresRegressor,
     QuantumLeastSquares,
 )
-from gbs_runner.learning.learners.neighbours import KernelNearestNeighbour, QuantumNearestNeighbour
-from gbs_runner.learning.learners.perceptrons import BayesPointMachine, Perceptron, QuantumPerceptron
-from gbs_runner.learning.learners.scikit import KernelLogistic, KernelSVC, KernelSVR
-from gbs_runner.learning.learners.version_space import QuantumVersionSpaceSearch, VersionSpaceSearch
+lazy from gbs_runner.learning.learners.neighbours import KernelNearestNeighbour, QuantumNearestNeighbour
+lazy from gbs_runner.learning.learners.perceptrons import BayesPointMachine, Perceptron, QuantumPerceptron
+lazy from gbs_runner.learning.learners.scikit import KernelLogistic, KernelSVC, KernelSVR
+lazy from gbs_runner.learning.learners.version_space import QuantumVersionSpaceSearch, VersionSpaceSearch
 
 __all__ = [
     "SVC",

@@ -1,5 +1,6 @@
 """What the learners share: input checks, the kernel, and predicting through a `KernelMachine`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
@@ -15,8 +17,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gbs_runner.errors import InputError
-from gbs_runner.learning.learners.feature_space import FeatureSpace
-from gbs_runner.learning.machine import KernelMachine
+from gbs_runner.learning.feature_space import FeatureSpace
+from gbs_runner.learning.machine import Fitted, KernelMachine, Training, constant_machine
 
 KERNELS = ("linear", "rbf", "precomputed")
 Costs = dict[str, float]
@@ -33,10 +35,40 @@ class KernelEstimator(BaseEstimator):
     Attributes:
         machine_: The fitted hypothesis.
         costs_: What training, and the latest prediction, took.
+        converged_: Whether the solver reached its tolerance. If not, `fit` warns.
     """
 
+    parameter: ClassVar[str | None] = None  # what the inner folds tune
     kernel: str = "linear"
     gamma: float | None = None
+
+    @classmethod
+    def solve(cls, training: Training, grid: Sequence[Any]) -> list[Fitted]:
+        """The estimator as a learner of experiments."""
+        found = []
+        for value in grid:
+            estimator = cls._set_up(training, value).fit(training.gram, training.targets)
+            found.append(Fitted(estimator.machine_, estimator.converged_, estimator.scores, estimator._finite_costs))
+        return found
+
+    @classmethod
+    def _set_up(cls, training: Training, value: float | None) -> Self:
+        estimator, weighted = cls(kernel="precomputed"), bool(np.ptp(training.weights))
+        class_weight = (
+            dict(zip(training.targets.tolist(), training.weights.tolist(), strict=True)) if weighted else None
+        )
+        settings = {"random_state": training.seed, "class_weight": class_weight, cls.parameter: value}
+        return estimator.set_params(**{name: settings[name] for name in estimator.get_params() if name in settings})
+
+    def _finite_costs(self) -> Costs:
+        return {name: value for name, value in self.costs_.items() if np.isfinite(value)}
+
+    def _adopt(self, fitted: Fitted) -> KernelMachine:
+        self.converged_ = fitted.converged
+        if not fitted.converged:
+            message = f"{type(self).__name__} ran out of steps. Scale the features, or lower {self.parameter}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return fitted.machine
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -54,6 +86,7 @@ class KernelEstimator(BaseEstimator):
             raise InputError(f"{type(self).__name__}: kernel is {self.kernel!r}. Use one of {', '.join(KERNELS)}.")
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=isinstance(self, RegressorMixin))
         self.costs_: Costs = {}
+        self.converged_ = True
         self.machine_: KernelMachine
         if self.kernel == "precomputed":
             if X.shape[0] != X.shape[1]:
@@ -115,7 +148,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         check_classification_targets(y)
         labels, weights = self._encode(y)
         if len(self.classes_) == 1:
-            self.machine_ = KernelMachine(np.zeros((len(y), 1)), np.zeros(1), "best", np.zeros(1, int))
+            self.machine_ = constant_machine(len(y))
         else:
             self.machine_ = self._learn(gram, labels, weights)
         self.separated_ = bool((self.machine_.scores(gram).argmax(axis=1) == labels).all())
@@ -155,20 +188,16 @@ class PathClassifier(KernelClassifier):
     parameter: ClassVar[str]
     class_weight: str | dict | None = None
 
-    def path(self, gram: np.ndarray, y: np.ndarray, test_gram: np.ndarray, grid: Sequence[float]) -> np.ndarray:
-        """Scores of shape (values, test points, classes), from Gram matrices that are taken on trust."""
-        labels, weights = self._encode(y)
-        if len(self.classes_) == 1:
-            return np.zeros((len(grid), len(test_gram), 1))
-        self.costs_ = {}
-        return np.stack([machine.scores(test_gram) for machine in self._machines(gram, labels, weights, grid)])
+    @classmethod
+    def solve(cls, training: Training, grid: Sequence[Any]) -> list[Fitted]:
+        estimator = cls._set_up(training, grid[-1])
+        estimator.costs_ = {}
+        return [own._replace(costs=estimator._finite_costs) for own in estimator._path(training, grid)]
 
     def _learn(self, gram: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> KernelMachine:
-        return self._machines(gram, labels, weights, [self._positive(self.parameter)])[0]
+        return self._adopt(self._path(Training(gram, labels, weights), [self._positive(self.parameter)])[0])
 
-    def _machines(
-        self, gram: np.ndarray, labels: np.ndarray, weights: np.ndarray, grid: Sequence[float]
-    ) -> list[KernelMachine]:
+    def _path(self, training: Training, grid: Sequence[float]) -> list[Fitted]:
         raise NotImplementedError
 
 
@@ -241,10 +270,3 @@ def generator(random_state: int | np.random.RandomState | None) -> np.random.Gen
     if isinstance(random_state, int | np.integer):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-
-
-def one_against_rest(weights: np.ndarray, offsets: np.ndarray) -> KernelMachine:
-    """The machine with an output for each class, or with a single output that is positive for the second of two."""
-    if len(offsets) == 1:
-        return KernelMachine(weights, offsets, "pairs", np.array([[1, 0]]))
-    return KernelMachine(weights, offsets, "best", np.arange(len(offsets)))

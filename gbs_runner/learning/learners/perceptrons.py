@@ -150,6 +150,7 @@ class BayesPointMachine(_Online):
         max_updates: The budget of each, as for `Perceptron`.
     """
 
+    parameter = "softness"
     softness: float = 0.3
     n_hypotheses: int = 20
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gbs_runner.learning.feature_space import FeatureMap
 from gbs_runner.learning.learners.base import Costs, HyperplaneClassifier
-from gbs_runner.learning.learners.feature_space import FeatureMap
 from gbs_runner.learning.learners.grover import find_minimum, search
 
 BLOCK = 2**18  # tests of a point against a hyperplane that are held at once

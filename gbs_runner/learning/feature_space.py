@@ -18,14 +18,14 @@ class FeatureSpace:
     """
 
     def __init__(self, gram: np.ndarray, weights: np.ndarray | None = None, centre: bool = True) -> None:
-        size = len(gram)
+        size, precision, gram = len(gram), np.finfo(gram.dtype).eps, np.asarray(gram, float)
         shares = np.ones(size) if weights is None else weights
         self._shares = shares / shares.sum() if centre else np.zeros(size)
         self._means = gram @ self._shares
         shifts = self._means - self._shares @ self._means / 2
         self.gram = gram - shifts
         self.gram -= shifts[:, None]
-        rounding = size * np.finfo(float).eps * np.abs(gram.diagonal()).mean()
+        rounding = max(size * np.finfo(float).eps, np.sqrt(size) * precision) * np.abs(gram.diagonal()).mean()
         variance = self.gram.diagonal().mean()
         # Where all points coincide, scaling up would turn rounding error into features.
         self._factor = 1 / variance if variance > 10 * rounding else 0.0
@@ -45,16 +45,18 @@ class FeatureMap:
 
     Attributes:
         vectors: Shape (points, rank).
+        basis: The points that span the others.
+        triangle: Their vectors, which make a lower triangle.
     """
 
     def __init__(self, gram: np.ndarray, noise: float) -> None:
         factor, pivots, rank, _ = lapack.dpstrf(gram, tol=noise, lower=True)
         factor = np.tril(factor[:, :rank])
-        self._basis, self._triangle = pivots[:rank] - 1, factor[:rank]
+        self.basis, self.triangle = pivots[:rank] - 1, factor[:rank]
         self.vectors = factor[np.argsort(pivots)]
 
     def coefficients(self, normals: np.ndarray) -> np.ndarray:
         """The combinations of training points that make up `normals`, of shape (rank,) or (rank, outputs)."""
         coefficients = np.zeros((len(self.vectors), *normals.shape[1:]))
-        coefficients[self._basis] = solve_triangular(self._triangle, normals, lower=True, trans="T", check_finite=False)
+        coefficients[self.basis] = solve_triangular(self.triangle, normals, lower=True, trans="T", check_finite=False)
         return coefficients

@@ -1,0 +1,16 @@
+"""The sizes at which learning changes its method, so that time and memory stay in bounds."""
+
+ITERATIVE_GRAPHS = 1_000  # above this, least squares iterates on many folds at once, instead of factorising each
+REFITTED_GRAPHS = 3_000  # above this, a kernel is fitted once for all folds, and kept in single precision
+MAX_SOLVER_GRAPHS = 6_000  # above this, least squares is the only learner
+MAX_GRAM_GRAPHS = 15_000  # above this, graphs are compared with landmarks, and not with each other
+LANDMARKS = 4_096
+
+_SOLVER_BYTES = 6e8
+
+
+def kernel_bytes(graphs: int) -> float:
+    """Roughly the most memory that a kernel and its learners take on two cores, without the features."""
+    if graphs <= MAX_SOLVER_GRAPHS:
+        return (40 if graphs <= REFITTED_GRAPHS else 24) * graphs**2
+    return 4 * graphs * (graphs if graphs <= MAX_GRAM_GRAPHS else LANDMARKS) + _SOLVER_BYTES

@@ -1,0 +1,147 @@
+"""From what happened in the folds to a score with its uncertainty."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from gbs_runner.learning import uncertainty
+from gbs_runner.learning.kernels import Kernel
+from gbs_runner.learning.learner import Learner
+from gbs_runner.learning.limits import MAX_SOLVER_GRAPHS
+from gbs_runner.learning.problem import Problem
+from gbs_runner.learning.records import Estimate, Evaluation, Score, Scores
+from gbs_runner.learning.validation import Outcome
+
+_DRAWS = 400
+
+type Outcomes = Sequence[Outcome]
+
+
+def summarise(outcomes: Outcomes, problem: Problem, against: Outcomes | None = None) -> Score:
+    """Every metric's mean and 95% interval, and a paired test of the leading one `against` another learner."""
+    return _mean_score([outcomes], [problem], None if against is None else [against])
+
+
+def summarise_tasks(
+    outcomes: Sequence[Outcomes], problems: Sequence[Problem], against: Sequence[Outcomes] | None = None
+) -> Scores:
+    """Each task's score, and their mean, whose uncertainty comes from the folds that they share."""
+    rivals = against or [None] * len(problems)
+    tasks = [summarise(*own) for own in zip(outcomes, problems, rivals, strict=True)]
+    if len(tasks) == 1:
+        return Scores(tasks=tasks, mean=tasks[0])
+    if len({problem.metric for problem in problems}) > 1:
+        return Scores(tasks=tasks, mean=Score(status="the tasks have different metrics"))
+    return Scores(tasks=tasks, mean=_mean_score(outcomes, problems, against))
+
+
+def describe(kernel: Kernel, learner: Learner, problem: Problem, outcomes: Outcomes) -> Evaluation:
+    classes = [] if problem.classes is None else problem.classes.tolist()
+    return Evaluation(
+        folds=len(problem.folds) // problem.repeats,
+        repeats=problem.repeats,
+        inner_folds=problem.inner_folds,
+        seed=problem.seed,
+        split=problem.split,
+        learner=learner.name if kernel.landmarks is None else f"nystrom_{learner.name}",
+        kernel=" + ".join(dict.fromkeys(term.kind for term in kernel.terms)),
+        balanced=learner.balanced,
+        parameter=learner.parameter,
+        chosen={str(value): count for value, count in Counter(own.value for own in outcomes).most_common()},
+        fitted_on=problem.fitted_on,
+        positive=str(classes[problem.positive]) if len(classes) == 2 else None,
+    )
+
+
+def learner_notes(kernel: Kernel, learner: Learner, outcomes: Outcomes) -> list[str]:
+    """What a reader of the score must know about how it was fitted."""
+    notes = list(kernel.notes)
+    if learner.replaces:
+        notes.append(
+            f"Above {MAX_SOLVER_GRAPHS:,} graphs the learner is least squares, in place of {learner.replaces}."
+        )
+    if stalled := sum(not outcome.converged for outcome in outcomes):
+        notes.append(learner.stall_note(f"in {stalled} of {len(outcomes)} folds"))
+    return notes
+
+
+def _mean_score(outcomes: Sequence[Outcomes], problems: Sequence[Problem], against: Sequence[Outcomes] | None) -> Score:
+    first = problems[0]
+    overlaps = [problem.overlap for problem in problems if problem.overlap is not None]
+    overlap = float(np.mean(overlaps)) if overlaps else None
+    table = {metric: _estimate(metric, outcomes, problems, overlap) for metric in first.metrics}
+    p_value = pooled = None
+    if against is not None and table[first.metric].mean is not None:
+        folds = _by_fold(first.metric, outcomes, problems) - _by_fold(first.metric, against, problems)
+        draws = _by_draw(first.metric, outcomes, problems) - _by_draw(first.metric, against, problems)
+        groups = len(np.unique(np.concatenate([problem.groups[_tested(problem)] for problem in problems])))
+        values, least_error = draws if overlap is None else folds.ravel(), uncertainty.standard_error(draws, None)
+        p_value = uncertainty.paired_p_value(float(np.nanmean(folds)), values, overlap, least_error, groups)
+    if first.classes is None:
+        pooled = float(np.mean([_pooled_rmse(*own) for own in zip(outcomes, problems, strict=True)]))
+    status = "no test fold has two different labels" if table[first.metric].mean is None else None
+    return Score(**dict(table[first.metric]), metrics=table, p_value=p_value, status=status, pooled_rmse=pooled)
+
+
+def _estimate(
+    metric: str, outcomes: Sequence[Outcomes], problems: Sequence[Problem], overlap: float | None
+) -> Estimate:
+    folds = _by_fold(metric, outcomes, problems)
+    if np.isnan(folds).all():
+        return Estimate()
+    mean, repeats = float(np.nanmean(folds)), [np.nanmean(own) for own in folds if not np.isnan(own).all()]
+    values = _by_draw(metric, outcomes, problems) if overlap is None else folds.ravel()
+    trials = sum(_trials(metric, problem) for problem in problems)
+    bounds = uncertainty.interval(metric, mean, values, overlap, trials)
+    return Estimate(mean=mean, std=float(np.std(repeats)), interval=bounds)
+
+
+def _by_fold(metric: str, outcomes: Sequence[Outcomes], problems: Sequence[Problem]) -> np.ndarray:
+    """The tasks' mean, of shape (repeats, folds). A task that a fold cannot score counts there with its own mean."""
+    numbers = max(fold.number for problem in problems for fold in problem.folds) + 1
+    values = np.full((len(problems), problems[0].repeats, numbers), np.nan)
+    for table, own, problem in zip(values, outcomes, problems, strict=True):
+        for fold, outcome in zip(problem.folds, own, strict=True):
+            table[fold.repeat, fold.number] = problem.measure(metric, fold.test, outcome.scores)
+    unscored = np.isnan(values).all(axis=0)
+    filled = [np.where(np.isnan(table), np.nanmean(table), table) for table in values if not np.isnan(table).all()]
+    return np.where(unscored, np.nan, np.mean(filled, axis=0) if filled else np.nan)
+
+
+def _by_draw(metric: str, outcomes: Sequence[Outcomes], problems: Sequence[Problem]) -> np.ndarray:
+    """The first repeat's score in each draw of a Bayesian bootstrap over the groups of test graphs."""
+    weights = _bootstrap(problems[0].seed, max(int(problem.groups.max()) + 1 for problem in problems))
+    means = []
+    for own, problem in zip(outcomes, problems, strict=True):
+        folds = [
+            problem.measure(metric, fold.test, outcome.scores, weights[problem.groups[fold.test]].T.astype(float))
+            for fold, outcome in zip(problem.folds, own, strict=True)
+            if fold.repeat == 0
+        ]
+        if scored := [values for values in folds if not np.isnan(values).any()]:
+            means.append(np.mean(scored, axis=0))
+    return np.mean(means, axis=0) if means else np.full(_DRAWS, np.nan)
+
+
+@lru_cache(maxsize=1)
+def _bootstrap(seed: int, groups: int) -> np.ndarray:
+    return np.random.default_rng([seed, 5]).standard_exponential((groups, _DRAWS), np.float32) + np.float32(1e-6)
+
+
+def _tested(problem: Problem) -> np.ndarray:
+    return np.concatenate([fold.test for fold in problem.folds if fold.repeat == 0])
+
+
+def _trials(metric: str, problem: Problem) -> float:
+    """How many coin flips the metric is as sure as, if it is a share of anything."""
+    if metric not in ("accuracy", "balanced_accuracy"):
+        return np.inf
+    sizes = np.unique(problem.targets[_tested(problem)], return_counts=True)[1]
+    return sizes.sum() if metric == "accuracy" else len(sizes) ** 2 / (1 / sizes).sum()
+
+
+def _pooled_rmse(outcomes: Outcomes, problem: Problem) -> float:
+    tested = np.concatenate([fold.test for fold in problem.folds])
+    return float(problem.measure("rmse", tested, np.concatenate([outcome.scores for outcome in outcomes])))
