@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 lazy from scipy import sparse
 
+type Matrix = np.ndarray | sparse.csr_array
+
 
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
@@ -20,7 +22,7 @@ class KernelMachine:
         owners: Class indices: shape (outputs,) for "best", (outputs, 2) for "pairs", and empty for "value".
     """
 
-    weights: np.ndarray | sparse.csr_array
+    weights: Matrix
     offsets: np.ndarray
     rule: Literal["value", "best", "pairs"]
     owners: np.ndarray
