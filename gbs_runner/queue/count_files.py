@@ -1,26 +1,40 @@
-"""Dense photon counts, as files for other tools."""
+"""Dense photon counts, as files for other tools. Those of simulated shots are marked: see `marks`."""
 
 import gzip
+import hashlib
 import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
 
-from gbs_runner.queue.sample_files import write_durably
+from gbs_runner.files import write_file
+from gbs_runner.marks import MARK, marked_csv
+from gbs_runner.queue.task import SIMULATOR
+
+PURPOSE = "samples"
+SIMULATED = (SIMULATOR, "emulator")
 
 
-def write_counts(path: Path, counts: np.ndarray) -> None:
-    """As npy, npz, gzipped CSV or CSV, by the file's name."""
-    buffer = io.BytesIO()
-    if path.suffix.lower() == ".npy":
+def write_counts(path: Path, counts: np.ndarray, source: str = SIMULATOR, *, force: bool = False) -> None:
+    """As npy, npz, gzipped CSV or CSV, by the file's name. `source` is what drew the shots."""
+    buffer, simulated, suffix = io.BytesIO(), source in SIMULATED, path.suffix.lower()
+    if suffix == ".npy":
         np.save(buffer, counts)
-    elif path.suffix.lower() == ".npz":
+        buffer.write(MARK * simulated)
+    elif suffix == ".npz":
         np.savez_compressed(buffer, samples=counts.astype(np.min_scalar_type(counts.max(initial=0))))
-    elif path.suffix.lower() == ".gz":
-        buffer.write(gzip.compress(counts_as_csv(counts), 3))
+        with zipfile.ZipFile(buffer, "a") as archive:
+            archive.comment = MARK * simulated
     else:
-        buffer.write(counts_as_csv(counts))
-    write_durably(path, buffer.getbuffer())
+        text = marked_csv(counts_as_csv(counts)) if simulated else counts_as_csv(counts)
+        buffer.write(gzip.compress(text, 3, mtime=0) if suffix == ".gz" else text)
+    write_file(path, buffer.getbuffer(), PURPOSE, force=force)
+
+
+def counts_digest(counts: np.ndarray) -> str:
+    """A hash of the counts, whatever file they came in. Stores of format 1 name their recordings by it."""
+    return hashlib.sha256(np.ascontiguousarray(counts, "<i4").data).hexdigest()[:32]
 
 
 def counts_as_csv(counts: np.ndarray) -> bytes:

@@ -103,7 +103,7 @@ def _by_name(modes: int, names: Sequence[str] | None) -> np.ndarray:
 
 
 def _anchor(program: Program, names: Sequence[str] | None, order: np.ndarray, profile: Profile) -> Anchor:
-    own = _permuted(program, order)
+    own = permuted(program, order)
     # In single precision, since a product of weights rounds differently in another order.
     entries = hashlib.sha256(own.edges.astype("<i4").tobytes() + own.weights.astype("<f4").tobytes()).hexdigest()
     graph = digest([own.modes, entries, names and sorted(names), profile.source, profile.identity])
@@ -111,7 +111,7 @@ def _anchor(program: Program, names: Sequence[str] | None, order: np.ndarray, pr
     return Anchor(graph, setting, program.scale, canonical(order.tolist()))
 
 
-def _permuted(program: Program, order: np.ndarray) -> Program:
+def permuted(program: Program, order: np.ndarray) -> Program:
     """The program whose mode i is this one's mode `order[i]`."""
     edges = np.sort(np.argsort(order)[program.edges], axis=1).astype(np.int32)
     rows = np.lexsort((edges[:, 1], edges[:, 0]))
@@ -124,5 +124,5 @@ def _permuted(program: Program, order: np.ndarray) -> Program:
 def _as_stored(task: Task, stored: Anchored, order: np.ndarray) -> Task:
     node_modes = np.empty(len(order), np.int64)
     node_modes[order] = json.loads(stored.anchor.modes)
-    program = replace(_permuted(task.program, np.argsort(node_modes)), scale=stored.anchor.scale)
+    program = replace(permuted(task.program, np.argsort(node_modes)), scale=stored.anchor.scale)
     return Task(stored.id, stored.identity, stored.family, task.name, task.source, program, node_modes, stored.anchor)

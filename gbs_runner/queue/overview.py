@@ -37,11 +37,11 @@ class Problem(Record):
 
 class Overview(Record):
     tasks: int
-    batches: dict[str, int] = {}  # noqa: RUF012
+    batches: dict[str, int] = {}
     shots: int = 0
-    groups: list[Group] = []  # noqa: RUF012
-    problems: list[Problem] = []  # noqa: RUF012
-    notes: list[str] = []  # noqa: RUF012
+    groups: list[Group] = []
+    problems: list[Problem] = []
+    notes: list[str] = []
 
 
 class Attempt(Record):
