@@ -1,0 +1,1 @@
+"""A verdict on samples: of one state, or of every graph of an experiment."""
