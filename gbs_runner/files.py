@@ -34,7 +34,9 @@ def write_file(path: Path, data: Data | str, purpose: str, *, force: bool = Fals
         path.write_bytes(data)
         return
     path, content = path.resolve(), hashlib.sha256(data).hexdigest()
-    if not force and not (path.is_file() and _content_of(path) == content):
+    if path.is_file() and _content_of(path) == content:
+        return
+    if not force:
         require_replaceable(path, purpose)
     write_durably(path, data)
     with _ledger() as ledger:

@@ -3,16 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from gbs_runner.api.transformer import GBSFeatures, GraphTransformer
+from gbs_runner.api.transformer import GBSFeatures
 from gbs_runner.config.arguments import checked
 from gbs_runner.learning.settings import ModelSettings
 from gbs_runner.learning.terms import make_terms, summed_diagonal, summed_gram
 
 
-class GBSKernel(GraphTransformer):
+class GBSKernel(TransformerMixin, BaseEstimator):
     """Turn graphs into their kernel values against the training graphs, for `SVC(kernel="precomputed")`.
 
     Args:
@@ -44,6 +45,9 @@ class GBSKernel(GraphTransformer):
         self.standardise = standardise
         self.gamma = gamma
         self.normalize = normalize
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.features or GBSFeatures())
 
     def set_params(self, **params: Any) -> Self:
         if self.features is None and any(name.startswith("features__") for name in params):

@@ -27,18 +27,7 @@ from gbs_runner.pipeline.featurize import featurize
 from gbs_runner.pipeline.sources import InMemory, execute
 
 
-class GraphTransformer(TransformerMixin, BaseEstimator):
-    """Its input is a sequence of graphs or of SMILES, and not a matrix of numbers."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.one_d_array = tags.input_tags.three_d_array = tags.input_tags.string = True
-        tags.transformer_tags.preserves_dtype = []
-        return tags
-
-
-class GBSFeatures(GraphTransformer):
+class GBSFeatures(TransformerMixin, BaseEstimator):
     """Turn a sequence of graphs into a matrix of GBS features.
 
     The arguments are those of an experiment file's `features`, `embedding`, `device` and `sampling` blocks. One that
@@ -105,6 +94,9 @@ class GBSFeatures(GraphTransformer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False  # the input is a sequence of graphs or SMILES, or a stack of matrices
+        tags.input_tags.one_d_array = tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
         tags.non_deterministic = not self._is_exact()  # `fit_transform` and `transform` see different shots
         return tags
 

@@ -108,5 +108,5 @@ def _cannot_be(path: KeyPath, value: object, remedy: str) -> str:
 
 
 def _choices_text(value: object, words: list[str], others: list[str] | None = None) -> str:
-    guess = nearest(str(value), words)
-    return f"{f'Did you mean {guess}? ' if guess else ''}It can be {', '.join((others or []) + list(dict.fromkeys(words)))}."
+    guess, options = nearest(str(value), words), [*(others or ()), *dict.fromkeys(words)]
+    return f"{f'Did you mean {guess}? ' if guess else ''}It can be {', '.join(options)}."

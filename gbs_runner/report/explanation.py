@@ -25,8 +25,8 @@ def _answer(explanation: Explanation) -> tuple[str, str]:
 
 def _sum_text(explanation: Explanation) -> str:
     what = "the prediction" if explanation.towards is None else f"the score of class {explanation.towards}"
-    shares = explanation.value - explanation.base
-    return f"The nodes' shares add {shares:+.3g} to a base of {explanation.base:.3g}, giving {what}: {explanation.value:.3g}."
+    base, value = explanation.base, explanation.value
+    return f"The nodes' shares add {value - base:+.3g} to a base of {base:.3g}, which gives {what}: {value:.3g}."
 
 
 def show_explanation(explanation: Explanation) -> None:

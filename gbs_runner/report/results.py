@@ -39,9 +39,8 @@ def _show_scores(result: Result) -> None:
     if metric is None or protocol is None:
         return
     folds = f"{protocol.repeats} × {protocol.folds} nested folds" if protocol.folds > 1 else "your own split"
-    say(
-        f"Learner: {protocol.learner}, {protocol.kernel} kernel; {folds}{', by scaffold' * (protocol.split == 'scaffold')}"
-    )
+    folds += ", by scaffold" * (protocol.split == "scaffold")
+    say(f"Learner: {protocol.learner}, {protocol.kernel} kernel; {folds}")
     if len(result.tasks) > 1:
         rows = (
             [

@@ -44,6 +44,27 @@ def test_a_state_is_sampled_from_its_covariance():
     assert np.array_equal(*counts.T) and counts.mean() == pytest.approx(np.sinh(0.7) ** 2, abs=0.03)
 
 
+def test_noise_and_post_selection_reach_the_sampler():
+    ideal = gbs.sample(K4, 40_000, scale=0.25, seed=1)
+    noisy = gbs.sample(K4, 40_000, scale=0.25, loss=[0, 0.5, 0.75, 1], dark_counts=0.1, seed=2)
+    assert noisy.mean(axis=0) == pytest.approx(ideal.mean() * np.array([1, 0.5, 0.25, 0]) + 0.1, abs=0.015)
+    assert np.array_equal(gbs.sample(K4, 40_000, scale=0.25, max_count=2, seed=1), ideal.clip(max=2))
+    assert set(gbs.sample(K4, 500, photons=6, seed=1).sum(axis=1)) == {6}
+
+
+def test_node_weights_scale_both_sides_of_the_matrix():
+    weights = np.array([1, 2, 0.5, 0])
+    scaled = weights[:, None] * nx.to_numpy_array(K4) * weights
+    assert np.array_equal(
+        *(
+            gbs.sample(own, 300, scale=0.2, seed=1, **more)
+            for own, more in ((scaled, {}), (K4, {"node_weights": weights}))
+        )
+    )
+    dark_but_one = gbs.sample(nx.empty_graph(3), 20_000, scale=0.1, displacement=[0, 0.5, 0], seed=1)
+    assert dark_but_one.mean(axis=0) == pytest.approx([0, 0.25, 0], abs=0.015)
+
+
 @pytest.mark.parametrize(
     ("graph", "arguments", "words"),
     [
@@ -52,6 +73,9 @@ def test_a_state_is_sampled_from_its_covariance():
         (K4, {"scale": 0.1, "loss": 2}, "loss"),
         (K4, {"scale": 0.1, "detector": "treshold"}, "threshold"),
         (K4, {"scale": 0.1, "seed": -1}, "seed"),
+        (K4, {"scale": 0.1, "loss": [0.1, 0.2]}, "4"),
+        (K4, {"scale": 0.1, "node_weights": [1]}, "node_weights"),
+        (K4, {"photons": 3}, "3"),
         (K4, {"mean_photons": 1e6}, "limit"),
         (np.array([[0, np.nan], [np.nan, 0]]), {"scale": 0.1}, "(?i)nan"),
         (np.array([[0, 1], [0, 0]]), {"scale": 0.1}, "symmetric"),

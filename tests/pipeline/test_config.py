@@ -50,6 +50,10 @@ def test_a_file_as_people_type_it(tmp_path, text):
         ("embedding: {scale: 0.1, mean_photons: 2}", ["only one"]),
         ("embedding: {displacement: .nan}", ["displacement"]),
         ("sweep: {sampling.shot: [1, 2]}", ["sweep", "shots"]),
+        ("device: {kind: gaussian, fallback: gaussian, port: 1}", ["device.fallback", "device.port", "xanadu"]),
+        ("device: {kind: gausian}", ["line 2", "Did you mean gaussian"]),
+        ("features: {kind: orbits, max_per_mode: 2}", ["events"]),
+        ("sweep: {embedding.fraction: [0.5, 2]}", ["sweep", "fraction"]),
         ("model:\n\tkind: svm", ["line 3"]),
         ("seed: !!python/object/apply:os.getpid []", ["line 2"]),
     ],
@@ -93,3 +97,36 @@ def test_overrides_replace_what_they_contradict_and_paths_follow_the_file(tmp_pa
 def test_the_reference_page_and_the_schema_come_from_the_models(cli):
     assert cli("schema", "--markdown") == (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
     assert json.loads(cli("schema"))["required"] == ["dataset"]
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "tcp://lab.invalid:8786",
+        "lab.invalid",
+        "tcp://127.0.0.1@lab.invalid:1",
+        "ws://localhost.invalid",
+        "127.0.0.1.invalid",
+    ],
+)
+def test_only_the_user_can_name_a_scheduler_elsewhere(tmp_path, monkeypatch, address):
+    text = CLEAN + f"executor: {{kind: dask, address: '{address}'}}"  # loading dials nothing
+    for overrides in ((), ("executor.workers=2",), ("sweep.executor.address=[a]",)):
+        with pytest.raises(InputError, match=r"executor\.address"):
+            load(tmp_path, text, *overrides)
+    assert load(tmp_path, text, f"executor.address={address}").executor.address == address
+    monkeypatch.setenv("GBS_RUNNER_SCHEDULER", address)
+    assert load(tmp_path, text).executor.address == address
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:8786", "localhost:8786", "tls://[::1]:8786"])
+def test_a_file_may_name_a_scheduler_on_loopback(tmp_path, address):
+    assert load(tmp_path, CLEAN + f"executor: {{kind: dask, address: '{address}'}}").executor.address == address
+
+
+def test_another_kind_drops_the_keys_and_the_recipe_of_the_former(tmp_path):
+    assert load_config(CONFIGS / "x8.yaml", ["device.kind=imported"]).device.target == "X8_01"
+    text = "dataset: MUTAG\nfeatures: {kind: labelled}\nsweep: {features.kind: [orbits, labelled]}"
+    orbits, labelled = sweep_points(load(tmp_path, text))
+    assert (orbits.embedding.scale, orbits.features.exact) == (None, False)
+    assert labelled.embedding.scale is not None and labelled.features.exact

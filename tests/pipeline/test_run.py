@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gbs_runner as gbs
-from gbs_runner.experiment import estimate
+from gbs_runner.pipeline import estimate
 from tests.experiments import CONFIGS, QUICK_FOLDS, batches_in, features_of, two_classes, write_experiment
 
 MUTAG = CONFIGS / "mutag.yaml"
@@ -20,7 +20,7 @@ def test_mutag_from_samples(cli):
     result = cli("run", MUTAG, "--json", "--no-report")
     assert (result["graphs"], result["shots"], len(result["dataset"]["excluded"])) == (179, 179 * 39_550, 9)
     score = result["scores"]["gbs"]
-    assert score["mean"] >= 0.83 and score["interval"][0] < score["mean"] - score["std"]
+    assert score["mean"] == pytest.approx(0.864, abs=0.005) and score["interval"][0] < score["mean"] - score["std"]
     assert result["scores"]["majority"]["mean"] == pytest.approx(116 / 179, abs=0.002)
     assert sum(group["bytes"] for group in cli("status", "--json")["groups"]) <= 8 * result["shots"]
     with np.load(Path(result["run"]) / "folds.npz") as folds:
@@ -52,7 +52,9 @@ def test_every_baseline_runs_on_the_same_folds_or_runs_out_of_time(cli, tmp_path
     config = write_experiment(tmp_path, evaluation=QUICK_FOLDS | {"baselines": names})
     scores = cli("run", config, "--json", "--no-report")["scores"]
     assert list(scores) == ["gbs", "majority", "size", *names]
-    assert all(scores[name]["mean"] > 0.5 and 0 <= scores[name]["p_value"] <= 1 for name in names)
+    assert all(scores[name]["mean"] > 0.5 for name in names)
+    assert scores["gbs"]["mean"] == scores["size"]["mean"] == 1 and scores["size"]["p_value"] == 1
+    assert scores["majority"]["mean"] == 0.5 and scores["majority"]["p_value"] < 0.3
     assert cli("run", config, "--no-report", "--set=evaluation.baseline_seconds=1e-9").count("out of time") == 6
 
 
@@ -127,8 +129,12 @@ def test_the_table_resumes_and_prints_each_format(cli, tmp_path):
     configs = [write_experiment(tmp_path, name=name, features={"exact": True}) for name in ("one", "two_%")]
     rows = list(csv.DictReader(io.StringIO(cli("table", *configs, "--format=csv").partition("Cross")[0])))
     assert [row["dataset"] for row in rows] == ["one", "two_%", "mean"] and float(rows[0]["gbs d=0.25"]) > 70
-    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("result.json")}
-    assert r"two\_\%" in cli("table", *configs, "--format=latex")
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("model.npz")}
+    latex, (low, high) = (
+        cli("table", *configs, "--format=latex"),
+        (rows[0][f"gbs d=0 {end}"] for end in ("low", "high")),
+    )
+    assert r"two\_\%" in latex and f"{rows[0]['gbs d=0']} ({low}, {high})" in latex and float(low) < float(high)
     assert "| one | 12 |" in cli("table", *configs, "--format=markdown")
     assert len(written) == 4 and written == {path: path.stat().st_mtime_ns for path in written}
 

@@ -1,7 +1,6 @@
 import copy
 import html
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -18,9 +17,12 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import gbs_runner
 from gbs_runner.features.table import Block
+from gbs_runner.learning.records import Score
+from gbs_runner.pipeline.result import Result
 from gbs_runner.report import page
 from gbs_runner.report.page_data import PageData
 from gbs_runner.report.plots import curves, features, fragments, scores, similarity
+from tests.browser import SELF_CONTAINED, in_chromium
 
 HOSTILE = ("<script>alert(1)</script>", "=1+1", r"$\frac{$", "_分子\x1b")
 
@@ -40,11 +42,25 @@ def page_data(classes=("a", "b"), graphs=40, bins=8, task="classification", name
     result = {
         **{"name": name, "graphs": graphs, "device": "gaussian", "source": "simulator", "fallback": None},
         **{"shots": 100 * graphs, "new_shots": 0, "vacuum": 0.25, "overflow": 0.125, "task": task, "metric": metric},
-        "dataset": {"name": name, "label": name, "classes": dict.fromkeys(classes[:20], 20), "label_range": None}
+        "dataset": {
+            "name": name,
+            "graphs": graphs,
+            "labels": [],
+            "label": name,
+            "classes": dict.fromkeys(classes[:20], 20),
+            "label_range": None,
+        }
         | {"nodes": spread, "edges": spread, "duplicates": 0, "excluded": [], "notes": []},
         "embedding": {"scale": 0.2, "scale_range": [0.2, 0.2], "displacement": 0.0, "capped": []},
-        "sampling": {"shots_per_graph": 100, "loss": 0.0, "detector": "pnr", "retries": {}, "certificates": []},
-        "features": {"kind": "orbits", "exact": False, "conditional": False, "columns": {"orbits": bins}},
+        "sampling": {"shots_per_graph": 100, "loss": 0.0, "detector": "pnr", "photons": None}
+        | {"retries": {}, "certificates": []},
+        "features": {
+            "kind": "orbits",
+            "exact": False,
+            "max_photons": 6,
+            "conditional": False,
+            "columns": {"orbits": bins},
+        },
         **{"scores": {}, "sweep": None, "notes": [], "config": {"dataset": {"source": name}}, "seed": 0},
         **{"versions": {"gbs-runner": "1"}, "created": "2000-01-01T00:00:00+00:00", "command": "gbs-runner run c.yaml"},
     }
@@ -53,6 +69,7 @@ def page_data(classes=("a", "b"), graphs=40, bins=8, task="classification", name
         result["scores"] = scores | {"size": score(0.83, 0.4, metric)}
         result["evaluation"] = {"folds": 10, "repeats": 2, "inner_folds": 5, "learner": "svm", "kernel": "rbf"}
         result["evaluation"] |= {"balanced": False, "parameter": "C", "chosen": {"1.0": 20}}
+        result["evaluation"] |= {"seed": 0, "split": "random", "fitted_on": "Fitted on all."}
         counts = (np.eye(len(classes)) * 15 + 1).tolist()
         result["confusion"] = {"classes": list(classes), "counts": counts} if task == "classification" else None
     for key, value in changes.items():
@@ -62,7 +79,8 @@ def page_data(classes=("a", "b"), graphs=40, bins=8, task="classification", name
     held_out = None if targets is None else targets + (task == "regression") * rng.normal(0, 0.3, graphs)
     names = [f"{name} {index}" for index in range(graphs)]
     histogram = Block("orbits", values, columns)
-    return PageData(result, names, targets, held_out, histogram, shown, values[shown] @ values[shown].T)
+    gram, named = values[shown] @ values[shown].T, list(classes) if task == "classification" else None
+    return PageData(Result(**result), names, histogram, shown, gram, name, named, targets, held_out)
 
 
 def sweep(*values, metric="accuracy"):
@@ -80,7 +98,15 @@ def everything():
     learner = score(0.8, 0.3) | {"curve": {"graphs": [4, 8], "mean": [None, 0.8]}}
     learner["costs"] = {"train_seconds": 0.002, "test_seconds": None, "train_queries": 1234.6, "separated": 0.5}
     ring = [[index, (index + 1) % 4, HOSTILE[index] * (index % 2)] for index in range(4)]
-    fragment = {"text": name, "nodes": list(HOSTILE), "edges": ring, "graphs": 9, "correlation": 0.5, "towards": name}
+    fragment = {
+        "text": name,
+        "smarts": None,
+        "nodes": list(HOSTILE),
+        "edges": ring,
+        "graphs": 9,
+        "correlation": 0.5,
+        "towards": name,
+    }
     excluded = [{"name": f"{name}{i}", "place": f"line {i}", "reason": HOSTILE[i % 2], "detail": ""} for i in range(30)]
     return page_data(
         HOSTILE,
@@ -90,11 +116,12 @@ def everything():
         dataset={"excluded": excluded, "notes": [name]},
         embedding={"capped": [name]},
         sampling={"retries": {"submit": 7}, "certificates": [{"target": name}], "loss": None},
-        scores={"wl": {"mean": None, "std": None, "interval": None, "status": "out of time"}},
+        scores={"wl": {"mean": None, "std": None, "interval": None, "metrics": {}, "status": "out of time"}},
+        trust={"ece": 0.02, "reliability": [{"predicted": 0.2, "observed": 0.3, "graphs": 9}]},
         importance={"by_feature": rows, "by_photons": rows},
         sweep=sweep({"dataset.label": HOSTILE[2]}, {"dataset.label": None}),
         learners={"svm": learner, "quantum_perceptron": learner},
-        fragments=[fragment, fragment | {"nodes": ["C"], "edges": [], "correlation": None, "graphs": None}],
+        fragments=[fragment, fragment | {"nodes": ["C"], "edges": [], "smarts": "C"}],
     )
 
 
@@ -102,7 +129,7 @@ def written(data, folder):
     """The page's text, as a reader sees it. Any warning fails the test."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        page.write_report(data, folder)
+        page.write_page(data, folder)
     return visible(folder)
 
 
@@ -148,7 +175,8 @@ def test_the_answer_comes_first_and_a_fallback_before_it(full):
     ],
 )
 def test_only_the_paired_test_decides(metric, baseline, p_value, expected):
-    assert page.standing({"metric": metric, "scores": {"gbs": score(0.8)}}, score(baseline, p_value)) == expected
+    result = page_data(metric=metric, scores={"gbs": score(0.8)}).result
+    assert page.standing(result, Score(**score(baseline, p_value))) == expected
 
 
 def test_users_text_stays_text(full):
@@ -160,7 +188,7 @@ def test_users_text_stays_text(full):
 
 
 def test_a_rerun_removes_only_its_own_stale_plots(full, tmp_path):
-    assert len(list(full.glob("plots/*.png"))) == len(list(full.glob("plots/*.svg"))) == len(page.PLOTS) - 1
+    assert len(list(full.glob("plots/*.png"))) == len(list(full.glob("plots/*.svg"))) == len(page.PLOTS) - 2
     shutil.copytree(full, tmp_path, dirs_exist_ok=True)
     (tmp_path / "plots" / "mine.png").touch()
     data = page_data(task="unlabelled", graphs=1, vacuum=None, overflow=None, features={"exact": True})
@@ -247,32 +275,6 @@ def test_the_report_imports_neither_pyplot_nor_scikit_learn():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-FRAMES = """<!doctype html>
-<iframe src="report.html" width="1200"></iframe><iframe src="report.html" width="360"></iframe>
-<script>onload = () => document.body.textContent = JSON.stringify([frames[0], frames[1]].map(({document: page}) => {
-  for (const details of page.querySelectorAll("details")) details.open = true;
-  return {
-    title: page.querySelector("h1").innerText,
-    scripts: page.scripts.length,
-    drawn: [...page.images].filter(image => image.naturalWidth > 0).length,
-    sideways: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    styled: page.defaultView.getComputedStyle(page.querySelector(".tiles")).display,
-    outside: [...page.querySelectorAll("[src], [href]")].filter(e => !/^(data|file):/.test(e.src || e.href)).length,
-  };
-}))</script>"""
-
-
 def test_chromium_shows_the_page_at_desktop_and_phone_width(full, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    shutil.copy(full / "report.html", tmp_path)  # alone, since it must need no other file
-    (tmp_path / "frames.html").write_text(FRAMES)
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    flags += ["--allow-file-access-from-files", f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [chromium, *flags, "--dump-dom", (tmp_path / "frames.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    expected = {"title": HOSTILE[0], "scripts": 0, "sideways": 0, "styled": "grid", "outside": 0}
-    expected["drawn"] = len(list(full.glob("plots/*.svg")))
-    assert json.loads(html.unescape(re.search(r"<body>(.*)</body>", shown, re.S)[1])) == [expected] * 2
+    expected = {"title": HOSTILE[0], "drawn": len(list(full.glob("plots/*.svg"))), **SELF_CONTAINED}
+    assert in_chromium(full / "report.html", tmp_path) == [expected] * 2
