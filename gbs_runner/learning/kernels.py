@@ -11,12 +11,12 @@ lazy from scipy import linalg
 from gbs_runner.errors import InputError
 from gbs_runner.features.table import Block
 from gbs_runner.learning.limits import LANDMARKS, MAX_GRAM_GRAPHS, MAX_SOLVER_GRAPHS, REFITTED_GRAPHS
+from gbs_runner.learning.machine import submatrix
 from gbs_runner.learning.terms import FittedTerm, Term, summed_gram
 from gbs_runner.parallel import THREADS, Executor
 lazy from gbs_runner.learning.feature_space import FeatureMap
 
 _INLINE = Executor(1)  # a fold is already one of several that run side by side
-_ROWS_A_COPY = 64
 _ROWS_A_SOLVE = 2_048
 _NEGLIGIBLE = 1e-6  # a landmark that the others span to this share of its length adds only rounding
 
@@ -119,11 +119,11 @@ class Kernel:
         if self.landmarks is not None:
             gram = self._values[rows] @ self._values[train].T
         elif self.is_fixed:
-            gram = _submatrix(self._values, rows, train)
+            gram = submatrix(self._values, rows, train)
         else:
             gram = _gram(self._refitted, train, train, rows, _INLINE)
             if self._values.size:
-                gram += _submatrix(self._values, rows, train)
+                gram += submatrix(self._values, rows, train)
         return Grams(gram[: len(train)], gram[len(train) :])
 
     @property
@@ -173,11 +173,3 @@ def _gram(
     if rows is support:
         return summed_gram(fitted, [term.support for term in fitted], executor, dtype)
     return summed_gram(fitted, [term.values if rows is None else term.values[rows] for term in terms], executor, dtype)
-
-
-def _submatrix(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    part = np.empty((len(rows), len(columns)), matrix.dtype)
-    for start in range(0, len(rows), _ROWS_A_COPY):
-        chunk = slice(start, start + _ROWS_A_COPY)
-        matrix[rows[chunk]].take(columns, axis=1, out=part[chunk], mode="clip")
-    return part

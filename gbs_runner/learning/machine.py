@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 lazy from scipy import sparse
 
+_ENTRIES_A_COPY = 2**16
+
 type Matrix = np.ndarray | sparse.csr_array
 
 
@@ -67,6 +69,15 @@ def linear_machine(weights: np.ndarray, offsets: np.ndarray, classifies: bool = 
 def constant_machine(graphs: int) -> KernelMachine:
     """What is learnt from a single class."""
     return KernelMachine(np.zeros((graphs, 1)), np.zeros(1), "best", np.zeros(1, int))
+
+
+def submatrix(gram: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`gram[np.ix_(rows, columns)]`, several times as fast, through a few rows at a time that stay in the cache."""
+    size = max(_ENTRIES_A_COPY // gram.shape[1], 1)
+    part = np.empty((len(rows), len(columns)), gram.dtype)
+    for start in range(0, len(rows), size):
+        gram.take(rows[start : start + size], axis=0).take(columns, axis=1, out=part[start : start + size], mode="clip")
+    return part
 
 
 class Training(NamedTuple):

@@ -2,20 +2,25 @@
 
 It solves libsvm's problem to libsvm's tolerance, by the same steps (Fan, Chen and Lin 2005). It is here for what
 cross-validation needs and scikit-learn lacks: each C starts from the solution of the one before.
+Only the innermost loops are compiled, since a first run waits for that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 from numba import njit
 
-from gbs_runner.learning.machine import Fitted, KernelMachine, Training
+from gbs_runner.learning.machine import Fitted, KernelMachine, Training, submatrix
 
 TOLERANCE = 1e-3
 MAX_STEPS = 10_000_000
 _STEPS_A_ROUND = 200
 _BARRED = 1e30
+_SHRINK_AT = 0.6  # the share of restless points below which a smaller copy of the kernel pays
+_CONVERGED = -1
+_MERGED_ABOVE = 2_000
+_PROBES = 4
 
 
 def solve(training: Training, grid: Sequence[float]) -> list[Fitted]:
@@ -26,114 +31,92 @@ def solve(training: Training, grid: Sequence[float]) -> list[Fitted]:
     converged = np.ones(len(grid), bool)
     for pair, (first, second) in enumerate(pairs):
         members = np.flatnonzero((labels == first) | (labels == second))
-        kernel = np.require(gram if len(pairs) == 1 else gram[members].take(members, axis=1), np.float32, "CW")
-        signs = np.where(labels[members] == first, 1.0, -1.0)
-        solved = _solve_path(kernel, signs, weights[members].astype(float), np.array(grid, float), MAX_STEPS)
-        duals[:, members, pair], offsets[:, pair] = solved[:2]
-        converged &= solved[2] > 0
+        points, places = _distinct(gram, labels, members)
+        kernel = gram if len(points) == len(gram) else submatrix(gram, points, points)
+        signs, totals = np.where(labels[points] == first, 1.0, -1.0), np.bincount(places, weights[members])
+        shares = weights[members] / np.where(totals > 0, totals, 1)[places]
+        for index, (dual, offset, done) in enumerate(_path(np.require(kernel, np.float32, "CW"), signs, totals, grid)):
+            duals[index, members, pair], offsets[index, pair] = dual[places] * shares, offset
+            converged[index] &= done
     return [
         Fitted(KernelMachine(dual, offset, "pairs", pairs), done)
         for dual, offset, done in zip(duals, offsets, converged.tolist(), strict=True)
     ]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _solve_path(
-    kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, grid: np.ndarray, budget: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Maximise Σ yβ - ½ βᵀKβ, with Σ β = 0 and each yβ in [0, C · weight]. Returns β and the offset for each C."""
-    size = len(signs)
-    done = np.zeros(len(grid))
-    duals, offsets = np.zeros((len(grid), size)), np.zeros(len(grid))
-    dual, slope, low, high = np.zeros(size), signs.copy(), np.zeros(size), np.zeros(size)
+def _distinct(gram: np.ndarray, labels: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points to solve for, and each member's place among them. Equal points of a class act as one heavy one."""
+    if len(members) <= _MERGED_ABOVE:
+        return members, np.arange(len(members))
+    probes = gram[members[:, None], members[:: len(members) // _PROBES]].astype(np.float32)
+    _, firsts, alike = np.unique(np.column_stack([labels[members], probes]), True, True, axis=0)
+    twins = members[firsts[alike]]
+    own, other, across = (
+        gram[pair].astype(np.float32) for pair in ((members, members), (twins, twins), (members, twins))
+    )
+    return np.unique(np.where((own == across) & (other == across), twins, members), return_inverse=True)
+
+
+def _path(
+    kernel: np.ndarray, signs: np.ndarray, weights: np.ndarray, grid: Sequence[float]
+) -> Iterator[tuple[np.ndarray, float, bool]]:
+    """Maximise Σ yβ - ½ βᵀKβ, with Σ β = 0 and each yβ in [0, C · weight]. Yields β and the offset for each C."""
+    state = np.zeros((4, len(signs)))
+    dual, slope, low, high = state
+    slope[:] = signs
     for index, price in enumerate(grid):
-        gain = curvature = 0.0
-        for k in range(size):
-            gain += dual[k] * signs[k]
-            curvature += dual[k] * (signs[k] - slope[k])
-        stretch = 1.0  # the best multiple of the last solution that fits the new box
-        if index:
-            stretch = min(price / grid[index - 1], gain / curvature if curvature > 0 else np.inf)
-        for k in range(size):
-            at_bound = dual[k] != 0 and (dual[k] == low[k] or dual[k] == high[k])
-            bound = signs[k] * price * weights[k]
-            low[k], high[k] = min(bound, 0), max(bound, 0)
-            dual[k] = bound if at_bound and stretch == price / grid[index - 1] else dual[k] * stretch
-            slope[k] = signs[k] - stretch * (signs[k] - slope[k])
-        done[index] = _solve(kernel, dual, slope, low, high, budget)
-
-        free, total, top, bottom = 0, 0.0, -np.inf, np.inf
-        for k in range(size):
-            duals[index, k] = dual[k]
-            if low[k] < dual[k] < high[k]:
-                free += 1
-                total += slope[k]
-            elif dual[k] < high[k]:
-                top = max(top, slope[k])
-            else:
-                bottom = min(bottom, slope[k])
-        offsets[index] = total / free if free else (top + bottom) / 2
-    return duals, offsets, done
+        bounds = signs * price * weights
+        if index:  # start from the best multiple of the last solution that fits the new box
+            outputs, growth = signs - slope, price / grid[index - 1]
+            gain, curvature = (dual * signs).cumsum()[-1], (dual * outputs).cumsum()[-1]
+            stretch = min(growth, gain / curvature if curvature > 0 else np.inf)
+            stays_at_bound = (dual == low + high) & (dual != 0) & (stretch == growth)
+            dual[:], slope[:] = np.where(stays_at_bound, bounds, dual * stretch), signs - stretch * outputs
+        np.minimum(bounds, 0, out=low)
+        np.maximum(bounds, 0, out=high)
+        converged = _solve(kernel, state)
+        rising = dual < high
+        free = slope[rising & (dual > low)]
+        if len(free):
+            yield dual, free.cumsum()[-1] / len(free), converged
+        else:
+            yield dual, (slope[rising].max(initial=-np.inf) + slope[~rising].min(initial=np.inf)) / 2, converged
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-def _solve(
-    kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray, budget: int
-) -> bool:
-    """Optimise ever fewer points, leaving out those that rest at a bound. Then check them all, and begin again."""
-    size = len(dual)
-    active = np.empty(size, np.int64)
-    while budget > 0 and not _optimise(kernel, dual, slope, low, high, _STEPS_A_ROUND):
+def _solve(kernel: np.ndarray, state: np.ndarray) -> bool:
+    """Optimise ever fewer points, leaving out those that rest at a bound. Then check them all, and begin again.
+
+    Args:
+        state: The points' duals, slopes, lower bounds and upper bounds.
+    """
+    size, budget = len(kernel), MAX_STEPS
+    kept = np.empty(size, np.int64)
+    while budget > 0:
+        restless, _ = _optimise(kernel, state, _STEPS_A_ROUND, 1, kept)
+        if restless == _CONVERGED:
+            return True
         budget -= _STEPS_A_ROUND
-        part, state = kernel, np.empty((4, size))
-        for k in range(size):
-            active[k], state[0, k], state[1, k], state[2, k], state[3, k] = k, dual[k], slope[k], low[k], high[k]
-        while budget > 0:
-            kept = _restless(state[0], state[1], state[2], state[3])
-            if len(kept) < 0.6 * len(part):
-                _hand_back(kernel, dual, slope, active, state[0])
-                part, state = _submatrix(part, kept, kept), _submatrix(state, np.arange(4), kept)
-                for place, k in enumerate(kept):
-                    active[place] = active[k]
+        part, moved, active = kernel, state.copy(), np.arange(size)
+        while budget > 0 and restless != _CONVERGED:
+            if restless < _SHRINK_AT * len(part):
+                _hand_back(kernel, state, active, moved)
+                staying = kept[:restless]
+                part, moved, active = submatrix(part, staying, staying), moved.take(staying, axis=1), active[staying]
             steps = max(_STEPS_A_ROUND, len(part) // 4)
-            budget -= steps
-            if _optimise(part, state[0], state[1], state[2], state[3], steps):
-                break
-        _hand_back(kernel, dual, slope, active, state[0])
-    return budget > 0
-
-
-@njit(cache=True, nogil=True)
-def _restless(dual: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The points that could gain with some partner."""
-    top, bottom = -np.inf, np.inf
-    for k in range(len(dual)):
-        top = max(top, slope[k]) if dual[k] < high[k] else top
-        bottom = min(bottom, slope[k]) if dual[k] > low[k] else bottom
-    kept, count = np.empty(len(dual), np.int64), 0
-    for k in range(len(dual)):
-        kept[count] = k
-        count += (dual[k] < high[k] and slope[k] >= bottom) or (dual[k] > low[k] and slope[k] <= top)
-    return kept[:count]
-
-
-@njit(cache=True, nogil=True)
-def _submatrix(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    part = np.empty((len(rows), len(columns)), matrix.dtype)
-    for i in range(len(rows)):
-        for j in range(len(columns)):
-            part[i, j] = matrix[rows[i], np.uint64(columns[j])]
-    return part
+            restless, rounds = _optimise(part, moved, steps, budget // steps + 1, kept)
+            budget -= steps * rounds
+        _hand_back(kernel, state, active, moved)
+    return False
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _hand_back(kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, active: np.ndarray, moved: np.ndarray) -> None:
+def _hand_back(kernel: np.ndarray, state: np.ndarray, active: np.ndarray, moved: np.ndarray) -> None:
     """Give the active points their new values, and every point its slope."""
-    for place in range(len(moved)):
+    for place in range(len(active)):
         point = active[place]
-        change, dual[point] = moved[place] - dual[point], moved[place]
-        for k in range(len(dual) if change else 0):
-            slope[k] -= change * kernel[point, k]
+        change, state[0, point] = moved[0, place] - state[0, point], moved[0, place]
+        for k in range(len(kernel) if change else 0):
+            state[1, k] -= change * kernel[point, k]
 
 
 @njit(cache=True, nogil=True)
@@ -144,18 +127,20 @@ def _ranked(value: float, index: int) -> np.int64:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-def _optimise(
-    kernel: np.ndarray, dual: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray, steps: int
-) -> bool:
-    """Move weight between the best pair of points, so many times at most. Returns whether no pair gains any more."""
-    size = len(dual)
-    diagonal = np.empty(size, np.float32)
-    no_rise, no_fall = np.empty(size, np.float32), np.empty(size, np.float32)
+def _optimise(kernel: np.ndarray, state: np.ndarray, steps: int, rounds: int, kept: np.ndarray) -> tuple[int, int]:
+    """Move weight between the best pair of points, in rounds of so many steps, until few points could still gain.
+
+    Returns:
+        How many could, which are listed in `kept`, or _CONVERGED if no pair gains any more; and the rounds taken.
+    """
+    size = len(kernel)
+    dual, slope, low, high = state[0], state[1], state[2], state[3]
+    diagonal, no_rise, no_fall = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
     for k in range(size):
         diagonal[k] = kernel[k, k]
         no_rise[k], no_fall[k] = _BARRED * (dual[k] >= high[k]), _BARRED * (dual[k] <= low[k])
-    up, down, step = np.int64(0), np.int64(0), 0.0
-    for taken in range(steps + 1):
+    up, down, step, taken, begun = np.int64(0), np.int64(0), 0.0, 0, 1
+    while True:
         best = worst = np.int64(-(2**63) + 1)
         for k in range(size):
             slope[k] -= step * (np.float64(kernel[up, k]) - kernel[down, k])
@@ -164,9 +149,19 @@ def _optimise(
             worst = max(worst, _ranked(-value - no_fall[k], k))
         up, down = best & 0xFFFFFFFF, worst & 0xFFFFFFFF
         if slope[up] - no_rise[up] - slope[down] - no_fall[down] < TOLERANCE:
-            return True
+            return _CONVERGED, begun
         if taken == steps:
-            break
+            top, bottom, restless = -_BARRED, _BARRED, 0
+            for k in range(size):
+                top = slope[k] if dual[k] < high[k] and slope[k] > top else top
+                bottom = slope[k] if dual[k] > low[k] and slope[k] < bottom else bottom
+            for k in range(size):
+                kept[restless] = k
+                restless += (dual[k] < high[k] and slope[k] >= bottom) or (dual[k] > low[k] and slope[k] <= top)
+            if restless < _SHRINK_AT * size or begun == rounds:
+                return restless, begun
+            taken, begun = 0, begun + 1
+        taken += 1
         best = np.int64(0)
         top, own = slope[up], diagonal[up]
         for k in range(size):
@@ -181,4 +176,3 @@ def _optimise(
         dual[down] = low[down] if step == room_down else dual[down] - step
         for at in (up, down):
             no_rise[at], no_fall[at] = _BARRED * (dual[at] >= high[at]), _BARRED * (dual[at] <= low[at])
-    return False
