@@ -9,8 +9,6 @@ import math
 import numpy as np
 from numba import njit
 
-from gbs_runner.optics import chain_cost
-from gbs_runner.optics.chain_cost import MAX_COUNT, MAX_ENTRIES, MAX_WORK
 from gbs_runner.optics.cluster_polynomial import (
     Cluster,
     by_elimination,
@@ -20,50 +18,36 @@ from gbs_runner.optics.cluster_polynomial import (
     new_cluster,
     plan,
 )
-from gbs_runner.optics.limits import LimitError
+from gbs_runner.optics.limits import MAX_COUNT, MAX_ENTRIES, MAX_WORK, past_work_limit
 from gbs_runner.optics.shots import Shots
-from gbs_runner.optics.state import GaussianState
+from gbs_runner.optics.state import GaussianState, compressed_rows
 from gbs_runner.optics.streams import fill_normal, start_shot, substream, uniform
 
-MAX_MODES = 2_000
 _ROOTS = np.sqrt(np.arange(MAX_COUNT + 3.0))
 _SPARE = 3 * (MAX_COUNT + 3)  # the end of the table holds P and the scratch vectors of `_draw_count`
 _TOO_MUCH_WORK = -1
 
 
 class ChainSampler:
-    """Draws a state's photon counts before loss. The cost grows with the clusters of occupied modes."""
+    """Draws a state's photon counts before loss. `brightness`, about each mode's mean, orders the modes."""
 
-    def __init__(self, state: GaussianState) -> None:
-        self.modes = state.modes
-        if self.modes > MAX_MODES:
-            raise LimitError(
-                f"it has {self.modes:,} nodes, and with negative weights or this displacement the sampler's limit "
-                f"is {MAX_MODES:,}. Use exact features."
-            )
-        chances, patterns = chain_cost.trial_patterns(*state.moments())
-        self._order = _mode_order(np.ascontiguousarray(state.matrix != 0), patterns[0].mean(axis=0) + 0.1)
+    def __init__(self, state: GaussianState, brightness: np.ndarray) -> None:
+        self.modes, self._photons = state.modes, float(brightness.sum()) + 1
+        self._order = _mode_order(np.ascontiguousarray(state.matrix != 0), brightness + 0.1)
         matrix = state.matrix[np.ix_(self._order, self._order)].astype(np.complex128)
         self._diagonal = matrix.diagonal().copy()
-        off_diagonal = matrix - np.diag(self._diagonal)
-        rows, columns = np.nonzero(off_diagonal)
-        first = np.searchsorted(rows, np.arange(self.modes + 1))
-        # Unsigned indices spare numba's check for negative ones.
-        self._links = first.astype(np.uint32), columns.astype(np.uint32), off_diagonal[rows, columns]
-        self.cost = chain_cost.estimate(chances, patterns[..., self._order], self._links)
-        self.seconds_per_shot = self.cost.seconds_per_shot
-        self.photons = float(patterns[0].mean(axis=0).sum()) + 1
+        self._links = compressed_rows(matrix - np.diag(self._diagonal))
         self._spread, self._centre = _heterodyne_map(state, self._order, matrix)
 
     def draw(self, stream: int, indices: np.ndarray) -> Shots:
         shots = len(indices)
-        cluster = new_cluster(self.modes, len(self._links[1]), MAX_COUNT)
+        cluster = new_cluster(self.modes, len(self._links[1]), MAX_COUNT, complex)
         table = np.empty(4096 + _SPARE, np.complex128)
         scratch = np.empty(1, np.uint64), *np.empty((2, self.modes), np.int64), np.empty(self.modes, np.complex128)
         normal_key, count_key = substream(stream, 0), substream(stream, 1)
         block = max(64, 2**13 // self.modes)  # small enough to stay in the cache
         starts = np.zeros(shots + 1, np.int64)
-        clicked, counts = np.empty((2, int(shots * self.photons) + block * self.modes), np.int32)
+        clicked, counts = np.empty((2, int(shots * self._photons) + block * self.modes), np.int32)
         for offset in range(0, shots, block):
             normals = np.empty((min(block, shots - offset), len(self._spread)))
             fill_normal(normals, normal_key, indices[offset:])
@@ -77,10 +61,7 @@ class ChainSampler:
                     *(count_key, indices[offset:], done, scratch, cluster, table, starts[offset:], clicked, counts),
                 )
                 if entries == _TOO_MUCH_WORK:
-                    raise LimitError(
-                        f"a shot passes the sampler's work limit ({chain_cost.LIMITS}), "
-                        f"and no shot is ever dropped. {chain_cost.REMEDY}"
-                    )
+                    raise past_work_limit()
                 if entries:
                     table = np.empty(min(2 * entries, MAX_ENTRIES) + _SPARE, np.complex128)
         return Shots(self.modes, starts, clicked[: starts[-1]], counts[: starts[-1]])

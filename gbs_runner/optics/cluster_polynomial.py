@@ -1,4 +1,4 @@
-"""The hard step of the chain rule: the polynomial that a cluster of occupied modes hands to the next mode.
+"""The hard step of the samplers that need hafnians: the polynomial that a cluster of occupied modes hands to a mode.
 
 P(t) = [zⁿ] exp(½ zᵀBz + (g + t·b)ᵀz), where b couples the cluster to the next mode. Member 0 of a cluster stands for
 t, and its `photons` are the degree of P. Each variable is scaled by the root of its photons, which keeps the
@@ -29,25 +29,28 @@ class Cluster(NamedTuple):
     stride: np.ndarray
     order: np.ndarray
     series: np.ndarray
+    rescale: np.ndarray
 
 
-def new_cluster(modes: int, entries: int, max_photons: int) -> Cluster:
+def new_cluster(modes: int, entries: int, max_photons: int, number: type[complex]) -> Cluster:
     return Cluster(
         mode=np.zeros(modes, np.uint32),
         member_of=np.full(modes, -1, np.int64),
         photons=np.zeros(modes, np.int64),
-        loop=np.zeros(modes, np.complex128),
-        diagonal=np.zeros(modes, np.complex128),
+        loop=np.zeros(modes, number),
+        diagonal=np.zeros(modes, number),
         first=np.zeros(modes + 1, np.uint32),
         joined=np.zeros(entries + 1, np.uint32),
-        coupling=np.zeros(entries, np.complex128),
+        coupling=np.zeros(entries, number),
         stride=np.zeros(modes, np.int64),
         order=np.zeros(modes, np.int64),
-        series=np.zeros(max_photons + 1, np.complex128),
+        series=np.zeros(max_photons + 1, number),
+        rescale=np.zeros(modes),
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+# The flags let a complex number be scaled by a real one in two multiplications.
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf", "nsz"}, _nrt=False)
 def gather(
     mode: int,
     degree: int,
@@ -76,19 +79,13 @@ def gather(
             cluster.member_of[there], cluster.mode[other], cluster.photons[other] = other, there, counts[there]
             members += np.uint64(other == members)
             cluster.joined[slot] = other
-            cluster.coupling[slot] = _times(couplings[entry], np.sqrt(counts[here] * counts[there]))
+            cluster.coupling[slot] = couplings[entry] * np.sqrt(counts[here] * counts[there])
         member += _ONE
         cluster.first[member] = end
     for place in range(members):
         cluster.member_of[cluster.mode[place]] = -1
     counts[mode] = 0
     return np.int64(members)  # type: ignore[return-value]  # numba's int() would leave it unsigned
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _times(value: complex, factor: float) -> complex:
-    """numba would make the factor complex first, and multiply four times."""
-    return complex(value.real * factor, value.imag * factor)
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
@@ -169,7 +166,7 @@ def by_full_table(cluster: Cluster, members: int, table: np.ndarray) -> int:
     # Weigh the entry n - r by Π b^r / r!, one member at a time, and add it to the coefficient of t^|r|.
     for member in range(1, near + 1):
         stride, radix = cluster.stride[member], cluster.photons[member] + 1
-        factor = 1 + 0j
+        factor = table.dtype.type(1)
         for given in range(1, radix):
             factor *= cluster.coupling[member - 1] * (1 / given)
             block = start + (radix - 1 - given) * stride
@@ -202,7 +199,7 @@ def by_elimination(cluster: Cluster, members: int, table: np.ndarray, room: int)
     for step in range(members - 1):
         member = cluster.order[step]
         photons = cluster.photons[member]
-        series[0] = rescale  # the member's own factor, exp(gz + ½bz²)
+        series[0] = cluster.rescale[step] = rescale  # the member's own factor, exp(gz + ½bz²)
         for count in range(1, photons + 1):
             term = cluster.loop[member] * series[count - 1]
             if count > 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-lazy from gbs_runner.optics.scatter import scatter
+lazy from gbs_runner.optics.copying import copy_runs, scatter
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,9 @@ class Shots:
         first = self.starts[indices]
         sizes = self.starts[1:][indices] - first
         starts = np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes)])
-        entries = np.repeat(first - starts[:-1], sizes) + np.arange(starts[-1])
-        return Shots(self.modes, starts, self.clicked[entries], self.counts[entries])
+        entries = np.empty((2, starts[-1]), np.int32)
+        copy_runs(first, self.clicked, self.counts, starts, entries)
+        return Shots(self.modes, starts, *entries)
 
     def with_total(self, photons: int) -> Shots:
         """The shots that have exactly so many photons."""

@@ -1,6 +1,7 @@
 """Gaussian states, in the form that the samplers use. Covariances are in xxpp order, at ħ = 2."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,8 +31,29 @@ class GaussianState:
     def modes(self) -> int:
         return len(self.matrix)
 
+    @property
+    def is_real(self) -> bool:
+        """Whether it is pure, with real B and α."""
+        return self.noise is None and not (np.iscomplexobj(self.matrix) or np.iscomplexobj(self.amplitudes))
+
+    @cached_property
+    def eigenmodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The eigenvalues of a real B, ascending, and its eigenvectors."""
+        return np.linalg.eigh(self.matrix)
+
+    def principal_quadratures(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As the function of this name. A real state's follow from a matrix of half the size."""
+        if not self.is_real:
+            return principal_quadratures(*self.moments())
+        (eigenvalues, vectors), modes = self.eigenmodes, self.modes
+        both, axes = np.concatenate([eigenvalues, -eigenvalues]), np.zeros((2 * modes, 2 * modes))
+        axes[:modes, :modes] = axes[modes:, modes:] = vectors
+        return both / (1 - both), self.amplitudes @ axes[:modes], axes
+
     def loop_weights(self) -> np.ndarray:
         """γ = α - Bα*."""
+        if not self.amplitudes.any():
+            return np.zeros(self.modes)
         weights = self.amplitudes - self.matrix @ self.amplitudes.conj()
         return _without_rounding(weights, np.abs(self.amplitudes).max(initial=0.0))
 
@@ -48,8 +70,7 @@ class GaussianState:
             covariance += 4 * self.noise @ self.noise.T
         means = 2 * np.concatenate([self.amplitudes.real, self.amplitudes.imag])
         lost = np.tile(per_mode(loss, self.modes, "loss"), 2)
-        kept = np.sqrt(1 - lost)
-        return kept[:, None] * covariance * kept + np.diag(lost), kept * means
+        return np.sqrt(np.outer(1 - lost, 1 - lost)) * covariance + np.diag(lost), np.sqrt(1 - lost) * means
 
     @classmethod
     def from_covariance(cls, covariance: np.ndarray, means: np.ndarray) -> GaussianState:
@@ -75,6 +96,19 @@ class GaussianState:
         noise = frame[:, thermal] * np.sqrt(1 - 1 / symplectic[thermal]) / 2 if thermal.any() else None
         amplitudes = (means[:modes] + 1j * means[modes:]) / 2
         return cls(_without_rounding((matrix + matrix.T) / 2, 1.0), _without_rounding(amplitudes, 1.0), noise)
+
+
+def principal_quadratures(covariance: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Along each principal axis, half the variance above the vacuum's, and half the mean. Then the axes."""
+    variances, axes = np.linalg.eigh(covariance)
+    return (variances - 1) / 2, axes.T @ means / 2, axes
+
+
+def compressed_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each row's entries start, their columns and their values. Unsigned, as numba checks negative indices."""
+    rows, columns = np.nonzero(matrix)
+    first = np.searchsorted(rows, np.arange(len(matrix) + 1))
+    return first.astype(np.uint32), columns.astype(np.uint32), matrix[rows, columns]
 
 
 def graph_state(modes: int, edges: np.ndarray, weights: np.ndarray, displacement: PerMode) -> GaussianState:

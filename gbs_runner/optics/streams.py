@@ -5,6 +5,7 @@ however the work is cut into batches, ordered or repeated. A generator is an arr
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -27,6 +28,7 @@ def scramble(bits: np.uint64) -> np.uint64:
     return mix(bits + _STEP)
 
 
+@lru_cache(maxsize=64)
 def substream(stream: int, purpose: int) -> np.uint64:
     """An independent key for each use of randomness within a shot."""
     return np.random.SeedSequence([int(stream), purpose]).generate_state(1, np.uint64)[0]

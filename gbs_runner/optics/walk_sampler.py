@@ -12,8 +12,7 @@ import numpy as np
 from numba import njit
 from scipy.linalg import lapack
 
-from gbs_runner.optics.embedding import mean_photons
-from gbs_runner.optics.limits import MAX_MEAN_PHOTONS, LimitError, check_brightness
+from gbs_runner.optics.limits import LimitError
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState
 from gbs_runner.optics.streams import fill_alias, pick, start_shot, substream, uniform
@@ -31,17 +30,13 @@ class WalkSampler:
             raise LimitError("its matrix has an eigenvalue of 1 or more. Use a smaller scale.")
         inverse = lapack.dtrtri(factor, lower=False, overwrite_c=True)[0].T  # L⁻¹, where I - B = LLᵀ
         displaced = float(state.amplitudes @ state.amplitudes)
-        self.photons = float(np.vdot(inverse, inverse)) - modes + displaced  # a bound: it counts the odd loops too
-        if self.photons > MAX_MEAN_PHOTONS:
-            check_brightness(mean_photons(np.linalg.eigvalsh(state.matrix)) + displaced)
+        self._photons = float(np.vdot(inverse, inverse)) - modes + displaced  # a bound: it counts the odd loops too
         self._tables = _prepare(state.matrix, inverse, np.abs(state.loop_weights()), np.abs(state.amplitudes))
-        scanned = 0 if len(self._tables[-1]) else len(self._tables[1]) / modes
-        self.seconds_per_shot = 2e-8 + self.photons * (1.2e-8 + 1e-9 * scanned)
 
     def draw(self, stream: int, indices: np.ndarray) -> Shots:
         shots = len(indices)
         starts = np.zeros(shots + 1, np.int64)
-        room = int(shots * min(self.photons, self.modes) * 1.1) + self.modes + 1
+        room = int(shots * min(self._photons, self.modes) * 1.1) + self.modes + 1
         clicked, counts = np.empty(room, np.int32), np.empty(room, np.int32)
         path = np.empty(4096, np.uint32)
         done, key = 0, substream(stream, 0)
@@ -163,13 +158,24 @@ def _draw(
                 elif (length - before) & one:
                     length = before
 
-        start = end = starts[shot]
-        for step in range(length):
-            node = path[step]
-            is_new = entry_of[node] < start
-            place = entry_of[node] = max(entry_of[node], end * is_new)
-            clicked[np.uint64(end)], counts[np.uint64(end)] = node, 0
-            counts[np.uint64(place)] += 1
-            end += is_new
-        starts[shot + 1] = end
+        starts[shot + 1] = record_visits(path, length, entry_of, starts[shot], clicked, counts)
     return len(starts) - 1
+
+
+@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+def record_visits(
+    path: np.ndarray, length: np.uint64, entry_of: np.ndarray, start: int, clicked: np.ndarray, counts: np.ndarray
+) -> int:
+    """Write the visits to each node as a shot that begins at entry `start`. Returns where it ends.
+
+    `entry_of` holds where each node last clicked, and the buffers need one entry to spare.
+    """
+    end = start
+    for step in range(length):
+        node = path[step]
+        is_new = entry_of[node] < start
+        place = entry_of[node] = max(entry_of[node], end * is_new)
+        clicked[np.uint64(end)], counts[np.uint64(end)] = node, 0
+        counts[np.uint64(place)] += 1
+        end += is_new
+    return end

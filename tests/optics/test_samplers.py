@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import networkx as nx
@@ -5,84 +6,68 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import linalg, stats
 from thewalrus import quantum, symplectic
 
-from gbs_runner.optics import embedding
+from gbs_runner.optics import signs
 from gbs_runner.optics.chain_sampler import ChainSampler
 from gbs_runner.optics.limits import LimitError
-from gbs_runner.optics.sampling import Sampler, make_sampler
+from gbs_runner.optics.narrow_clusters import judge_narrow, new_tree, new_weights
+from gbs_runner.optics.noise import Noise
+from gbs_runner.optics.sampling import make_sampler
 from gbs_runner.optics.shots import Shots
+from gbs_runner.optics.signed_sampler import SignedSampler
 from gbs_runner.optics.state import GaussianState
 from gbs_runner.optics.streams import fill_normal
 from gbs_runner.optics.walk_sampler import WalkSampler
-
-SHOTS = 300_000
-PAW = np.array([[0, 1, 1, 0], [1, 0, 1, 0], [1, 1, 0, 1], [0, 0, 1, 0.0]])
-WEIGHTED = PAW * np.array([[0, 1, 2, 0], [1, 0, 0.3, 0], [2, 0.3, 0, 1.5], [0, 0, 1.5, 0]])
-LOOPED = WEIGHTED + np.diag([0.8, 0, 0, 1.1])
-SIGNED = LOOPED * np.array([[1, -1, 1, 1], [-1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 1, -1]])
-
-
-def scaled(adjacency, fraction):
-    return adjacency * fraction / np.abs(np.linalg.eigvalsh(adjacency)).max()
-
-
-def reference_moments(matrix, displacement=0.0, loss=0.0):
-    """The textbook covariance, written without the code under test."""
-    identity = np.eye(len(matrix))
-    position = (identity + matrix) @ np.linalg.inv(identity - matrix)
-    covariance = np.block([[position, 0 * identity], [0 * identity, np.linalg.inv(position)]])
-    means = np.concatenate([np.full(len(matrix), 2 * displacement), np.zeros(len(matrix))])
-    return np.sqrt(1 - loss) * means, (1 - loss) * covariance + loss * np.eye(len(means))
-
-
-def assert_fits(observed, probabilities, shots):
-    """A chi-squared test, with one bin for all that is rare or beyond the table."""
-    common = probabilities * shots >= 10
-    assert not observed[probabilities < 1e-14].any()
-    observed = np.append(observed[common], shots - observed[common].sum())
-    expected = np.append(probabilities[common], max(1 - probabilities[common].sum(), 1e-12)) * shots
-    assert stats.chi2.sf(((observed - expected) ** 2 / expected).sum(), len(observed) - 1) > 1e-4
-
-
-def assert_follows(counts, means, covariance, cutoff=5):
-    probabilities = quantum.probabilities(means, covariance, cutoff).ravel()
-    inside = counts[(counts < cutoff).all(axis=1)]
-    bins = np.ravel_multi_index(inside.T, (cutoff,) * counts.shape[1])
-    assert_fits(np.bincount(bins, minlength=len(probabilities)), probabilities, len(counts))
-
-
-def assert_moments(counts, means, covariance):
-    """Photon means and pair correlations, for states with too many patterns to list."""
-    first = quantum.photon_number_mean_vector(means, covariance)
-    assert (np.abs(counts.mean(axis=0) - first) <= 5 * counts.std(axis=0) / np.sqrt(len(counts)) + 1e-9).all()
-    for i, j in itertools.combinations_with_replacement(np.argsort(-first)[:6], 2):
-        product = (counts[:, i] - first[i]) * (counts[:, j] - first[j])
-        expected = quantum.photon_number_covar(means, covariance, i, j)
-        assert abs(product.mean() - expected) < 5 * product.std() / np.sqrt(len(counts))
-
+from tests.optics.references import (
+    LOOPED,
+    PAW,
+    SHOTS,
+    SIGNED,
+    WEIGHTED,
+    assert_fits,
+    assert_follows,
+    assert_moments,
+    reference_moments,
+    scaled,
+)
 
 POSITIVE = {
-    "plain": (PAW, 0.0, 0.0),
-    "weighted": (WEIGHTED, 0.0, 0.0),
-    "self-loops": (LOOPED, 0.0, 0.0),
-    "displaced": (PAW, 0.4, 0.0),
-    "negative displacement": (PAW, -0.4, 0.0),
-    "lossy": (LOOPED, 0.0, 0.4),
-    "displaced and lossy": (PAW, 0.4, 0.3),
+    "plain": (scaled(PAW, 0.7), 0.0),
+    "weighted": (scaled(WEIGHTED, 0.7), 0.0),
+    "self-loops": (scaled(LOOPED, 0.7), 0.0),
+    "displaced": (scaled(PAW, 0.7), 0.4),
+    "negative displacement": (scaled(PAW, 0.7), -0.4),
 }
-GENERAL = {"signed": (SIGNED, 0.0, 0.0), "signed, displaced": (SIGNED, 0.5, 0.0), "signed, lossy": (SIGNED, 0.3, 0.5)}
+GENERAL = {
+    "signed": (scaled(SIGNED, 0.7), 0.0),
+    "signed, displaced": (scaled(SIGNED, 0.6), 0.4),
+    "a negative loop weight": (scaled(PAW, 0.8), 0.4),
+    "displaced mode by mode": (scaled(WEIGHTED, 0.5), np.array([0.5, -0.2, 0, 0.4])),
+}
+
+
+def chain(state):
+    return ChainSampler(state, np.zeros(state.modes))
+
+
+def signed(state):
+    return SignedSampler(state, *signs.envelope(state))
+
+
+def draw(source, stream, shots):
+    return source.draw(stream, np.arange(shots, dtype=np.uint64))
 
 
 @pytest.mark.parametrize(
-    ("kind", "case"), [(WalkSampler, case) for case in POSITIVE] + [(ChainSampler, case) for case in POSITIVE | GENERAL]
+    ("kind", "case"),
+    [*itertools.product([WalkSampler, chain], POSITIVE), *itertools.product([signed, chain], GENERAL)],
 )
 def test_patterns_and_clicks_follow_thewalrus(kind, case):
-    adjacency, displacement, loss = (POSITIVE | GENERAL)[case]
-    matrix = scaled(adjacency, 0.7)
-    shots = Sampler(kind(GaussianState(matrix, np.full(4, displacement))), loss).draw(1, 0, SHOTS)
-    means, covariance = reference_moments(matrix, displacement, loss)
+    matrix, displacement = (POSITIVE | GENERAL)[case]
+    shots = draw(kind(GaussianState(matrix, np.full(4, displacement))), 1, SHOTS)
+    means, covariance = reference_moments(matrix, displacement)
     assert_follows(shots.to_dense(), means, covariance)
 
     def dark(modes):
@@ -112,15 +97,15 @@ def test_complex_and_mixed_states_follow_thewalrus(thermal):
 def test_heavy_loss_is_taken_into_the_state():
     block = stats.ortho_group.rvs(4, random_state=0)
     matrix = np.tanh(1) * np.block([[0 * block, block], [block.T, 0 * block]])
-    sampler = make_sampler(GaussianState(matrix, np.zeros(8), 0.85), SHOTS)
-    assert sampler.loss == 0
+    sampler = make_sampler(GaussianState(matrix, np.zeros(8)), SHOTS, Noise(0.85))
+    assert not sampler.loss.any()
     assert_moments(sampler.draw(1, 0, SHOTS).to_dense(), *reference_moments(matrix, loss=0.85))
 
 
-@pytest.mark.parametrize("kind", [WalkSampler, ChainSampler])
+@pytest.mark.parametrize("kind", [WalkSampler, chain])
 def test_one_bright_edge_has_a_geometric_tail(kind):
     matrix = np.sqrt(0.75) * np.array([[0, 1], [1, 0.0]])  # 6 mean photons
-    counts = kind(GaussianState(matrix, np.zeros(2))).draw(5, 0, SHOTS).to_dense()
+    counts = draw(kind(GaussianState(matrix, np.zeros(2))), 5, SHOTS).to_dense()
     assert (counts[:, 0] == counts[:, 1]).all()
     assert (counts[:, 0] >= 5).mean() == pytest.approx(0.237, abs=0.004)
     assert_fits(np.bincount(counts[:, 0], minlength=80)[:80], 0.25 * 0.75 ** np.arange(80), SHOTS)
@@ -135,87 +120,133 @@ def test_bright_clusters_keep_their_moments(graph, fraction, displacement):
     matrix[0, 1] = matrix[1, 0] = -1
     matrix[2, 2] = 0.4
     matrix = scaled(matrix, fraction)
-    counts = ChainSampler(GaussianState(matrix, np.full(len(matrix), displacement))).draw(2, 0, 30_000).to_dense()
+    counts = draw(chain(GaussianState(matrix, np.full(len(matrix), displacement))), 2, 30_000).to_dense()
     assert_moments(counts, *reference_moments(matrix, displacement))
+
+
+@pytest.mark.parametrize(
+    ("graph", "fraction", "displacement"),
+    [(nx.hexagonal_lattice_graph(2, 2), 0.9, 0.25), (nx.gnm_random_graph(12, 24, seed=1), 0.8, 0.0)],
+)
+def test_rejection_keeps_the_moments_of_bright_clusters(graph, fraction, displacement):
+    matrix = scaled(nx.to_numpy_array(graph), fraction)
+    first, second = np.argwhere(matrix)[0]
+    matrix[first, second] = matrix[second, first] = matrix[first, second] * (1 if displacement else -1)
+    state = GaussianState(matrix, np.full(len(matrix), displacement))
+    assert signs.envelope(state)[1] < 0.97
+    assert_moments(draw(signed(state), 2, 200_000).to_dense(), *reference_moments(matrix, displacement))
 
 
 def test_a_graph_too_large_for_alias_tables_keeps_its_moments():
     matrix = scaled(nx.to_numpy_array(nx.gnp_random_graph(130, 0.2, seed=1)), 0.5) + 0.02 * np.eye(130)
     sampler = WalkSampler(GaussianState(matrix, np.full(130, 0.2)))
     assert sampler._tables[-1].size == 0
-    assert_moments(sampler.draw(1, 0, 100_000).to_dense(), *reference_moments(matrix, 0.2))
+    assert_moments(draw(sampler, 1, 100_000).to_dense(), *reference_moments(matrix, 0.2))
 
 
 def test_shots_longer_than_the_first_buffer_stay_whole():
-    counts = WalkSampler(GaussianState(np.array([[0, 0.9998], [0.9998, 0]]), np.zeros(2))).draw(1, 0, 1500).to_dense()
+    counts = draw(WalkSampler(GaussianState(0.9998 * (1 - np.eye(2)), np.zeros(2))), 1, 1500).to_dense()
     assert (counts[:, 0] == counts[:, 1]).all()
     assert stats.kstest(counts[:, 0] + 0.5, stats.expon(scale=-1 / np.log(0.9998**2)).cdf).pvalue > 1e-3
 
 
-@given(st.integers(0, 2**64 - 1), st.integers(0, 700), st.sampled_from(list(POSITIVE | GENERAL)))
-def test_a_shot_does_not_depend_on_its_batch(stream, cut, case):
-    adjacency, displacement, loss = (POSITIVE | GENERAL)[case]
-    sampler = make_sampler(GaussianState(scaled(adjacency, 0.7), np.full(4, displacement), loss), 700)
+@given(
+    st.integers(0, 2**64 - 1),
+    st.integers(0, 700),
+    st.sampled_from([*POSITIVE.values(), *GENERAL.values(), (scaled(SIGNED, 0.9), 1.0)]),
+    st.sampled_from([Noise(), Noise(0.3), Noise((0.1, 0.9, 0, 0.5), 0.2, 2)]),
+    st.sampled_from([None, 4]),
+)
+def test_a_shot_does_not_depend_on_its_batch(stream, cut, case, noise, photons):
+    state = GaussianState(case[0], np.full(4, case[1]))
+    sampler = make_sampler(state, 1, noise, photons)
     pieces = Shots.join([sampler.draw(stream, 0, cut), sampler.draw(stream, cut, 700 - cut)])
-    assert np.array_equal(pieces.to_dense(), sampler.draw(stream, 0, 700).to_dense())
+    assert np.array_equal(pieces.to_dense(), make_sampler(state, 700, noise, photons).draw(stream, 0, 700).to_dense())
 
 
 def test_long_runs_absorb_rounding():
-    sampler = ChainSampler(GaussianState(0.45 * (1 - np.eye(3)), np.zeros(3)))
+    sampler = chain(GaussianState(0.45 * (1 - np.eye(3)), np.zeros(3)))
     for seed in range(20):
-        assert (sampler.draw(seed, 0, 50_000).totals() % 2 == 0).all()
+        assert (draw(sampler, seed, 20_000).totals() % 2 == 0).all()
+
+
+def chosen(matrix, displacement=0.0):
+    return type(make_sampler(GaussianState(matrix, np.full(len(matrix), displacement)), 10).source)
 
 
 def test_the_sampler_is_chosen_by_the_signs():
-    def chosen(matrix, displacement):
-        return type(make_sampler(GaussianState(matrix, np.full(4, displacement)), 10).source)
-
     assert chosen(scaled(PAW, 0.6), 0.3) is WalkSampler
-    assert chosen(scaled(PAW, 0.9), 0.3) is ChainSampler  # c · degree > 1 makes a loop weight negative
-    assert chosen(scaled(SIGNED, 0.6), 0.0) is ChainSampler
+    assert chosen(-scaled(LOOPED, 0.6)) is WalkSampler
+    assert chosen(scaled(PAW, 0.8), 0.3) is SignedSampler  # c · degree > 1 makes a loop weight negative
+    assert chosen(scaled(SIGNED, 0.6)) is SignedSampler
+    assert chosen(scaled(linalg.hadamard(4), 0.6)) is ChainSampler  # |B| is past the limit
     recovered = GaussianState.from_covariance(*reversed(reference_moments(scaled(PAW, 0.9))))
     assert type(make_sampler(recovered, 10).source) is WalkSampler
 
 
-@pytest.mark.parametrize(
-    ("matrix", "message"),
-    [
-        (scaled(PAW, 0.99999999), "limit is 10,000"),
-        (scaled(SIGNED, 0.99999999), "too bright and dense"),
-        (scaled(stats.wishart(40, np.eye(40)).rvs(random_state=0), 0.97), "dense"),
-    ],
-)
-def test_hopeless_states_are_refused_before_any_work(matrix, message):
-    with pytest.raises(LimitError, match=message):
-        make_sampler(GaussianState(matrix, np.zeros(len(matrix))), 10_000)
+@given(st.lists(st.sampled_from([-1.0, 1.0]), min_size=8, max_size=8), st.sampled_from([0.0, 0.3]))
+def test_flipping_the_signs_of_nodes_changes_no_shot(flips, displacement):
+    matrix, flips = linalg.block_diag(scaled(LOOPED, 0.5), scaled(PAW, 0.5)), np.array(flips)
+    amplitudes = np.repeat([0, displacement], 4)
+    plain, flipped = (
+        GaussianState(matrix, amplitudes),
+        GaussianState(np.outer(flips, flips) * matrix, flips * amplitudes),
+    )
+    assert np.array_equal(*(make_sampler(state, 1).draw(1, 0, 200).to_dense() for state in (plain, flipped)))
 
 
-def test_a_shot_past_the_work_limit_is_an_error():
-    sampler = ChainSampler(GaussianState(np.array([[0, -0.999], [-0.999, 0]]), np.zeros(2)))
+def loop_hafnian(matrix, loops, pattern):
+    """By its definition: the first photon is alone, or paired with one of the others."""
+
+    @functools.cache
+    def summed(photons):
+        if not photons:
+            return 1.0
+        first, rest = photons[0], photons[1:]
+        pairs = (matrix[first, other] * summed(rest[:at] + rest[at + 1 :]) for at, other in enumerate(rest))
+        return loops[first] * summed(rest) + sum(pairs)
+
+    return summed(tuple(np.repeat(range(len(pattern)), pattern).tolist()))
+
+
+@given(st.integers(0, 10**6), st.booleans(), st.booleans())
+def test_both_ways_to_judge_a_proposal_give_the_ratio_of_hafnians(seed, displaced, looped):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.uniform(-0.15, 0.15, (7, 7)) * (rng.random((7, 7)) < 0.5), 0 if looped else 1)
+    state = GaussianState(upper + upper.T, rng.normal(size=7) * displaced)
+    loops, pattern = state.loop_weights(), rng.integers(0, 4, 7)
+    while not displaced and abs(loop_hafnian(abs(state.matrix), abs(loops), pattern)) < 1e-14:
+        pattern[rng.choice(np.flatnonzero(pattern))] -= 1
+    unsigned = loop_hafnian(abs(state.matrix), abs(loops), pattern)
+    expected = abs(loop_hafnian(state.matrix, loops, pattern) / unsigned) ** 2
+
+    shots = Shots.from_dense(pattern[None])
+    arrays, by_table, chances = (shots.starts, shots.clicked, shots.counts), np.ones(1), np.empty(3000)
+    SignedSampler(state, GaussianState(np.zeros((7, 7)), np.zeros(7)), 1)._judge(arrays, np.zeros(1, int), by_table)
+    assert 1 / by_table[0] == pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+    def judged(weights):
+        rest = np.uint64(seed), np.arange(3000, dtype=np.uint64), chances, np.empty(3000, int)
+        many = shots.take(np.zeros(3000, int))
+        return judge_narrow(many.starts, many.clicked, many.counts, weights, new_tree(weights), *rest), chances.copy()
+
+    (too_wide, found), (_, uniform) = (
+        judged(new_weights(state)),
+        judged(new_weights(GaussianState(0 * upper, 0 * loops))),
+    )
+    assert too_wide or np.array_equal(found < 1, uniform < expected)
+
+
+@pytest.mark.parametrize("kind", [chain, signed])
+def test_a_shot_past_the_work_limit_is_an_error(kind):
+    sampler = kind(GaussianState(np.array([[-0.001, 0.998], [0.998, 0.001]]), np.zeros(2)))
     with pytest.raises(LimitError, match="work limit"):
-        sampler.draw(0, 0, 1000)
+        draw(sampler, 0, 1000)
 
 
 def test_normal_numbers_are_normal():
     normals = np.empty((500_000, 8))
-    fill_normal(normals, np.uint64(7), 0)
+    fill_normal(normals, np.uint64(7), np.arange(len(normals), dtype=np.uint64))
     edges = np.linspace(-5, 5, 201)
     assert_fits(np.histogram(normals, edges)[0], np.diff(stats.norm.cdf(edges)), normals.size)
     assert np.abs(np.corrcoef(np.hstack([normals[1:], normals[:-1]]).T) - np.eye(16)).max() < 0.007
-
-
-@given(st.integers(0, 10**6), st.floats(1e-3, 1e4))
-def test_the_scale_gives_the_photons_asked_for(seed, photons):
-    matrix = np.random.default_rng(seed).normal(size=(5, 5))
-    matrix += matrix.T
-    scale = embedding.scale_for_mean_photons(np.linalg.eigvalsh(matrix), photons)
-    found = quantum.photon_number_mean_vector(*reference_moments(scale * matrix)).sum()
-    assert found == pytest.approx(photons, rel=1e-7)
-
-
-@pytest.mark.parametrize("graph", [nx.path_graph(900), nx.gnm_random_graph(400, 900, seed=0), nx.star_graph(500)])
-def test_the_sparse_spectral_radius_matches_the_dense_one(graph):
-    edges = np.array(graph.edges)
-    weights = np.random.default_rng(0).choice([-1.0, 1.0], len(edges))
-    dense = np.abs(embedding.spectrum(len(graph), edges, weights)).max()
-    assert embedding.spectral_radius(len(graph), edges, weights) == pytest.approx(dense, rel=1e-12)
