@@ -71,8 +71,8 @@ class Profile:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         """Read what `dataclasses.asdict` gave. Format 1 stored no noise."""
         stored = fields.get("noise", {})
-        noise = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
-        return cls(**fields | {"noise": Noise(**noise)})
+        noise: dict[str, Any] = {key: tuple(each) if isinstance(each, list) else each for key, each in stored.items()}
+        return cls(fields["source"], fields["identity"], fields["loss"], fields["certificate"], Noise(**noise))
 
 
 def describe_noise(noise: Noise) -> dict[str, Any]:

@@ -4,14 +4,16 @@ import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
+
+import numpy as np
 
 from gbs_runner.devices.device import DoesNotFitError, Job, Profile, describe_noise
 from gbs_runner.devices.program import Program
 from gbs_runner.devices.settings import NoisySettings
 from gbs_runner.devices.targets import OnTarget, Target
 from gbs_runner.optics.limits import LimitError
-from gbs_runner.optics.noise import Noise
+from gbs_runner.optics.noise import Noise, PerMode
 lazy from gbs_runner.optics.cost import Cost, graph_cost
 lazy from gbs_runner.optics.sampling import Sampler, graph_sampler
 lazy from gbs_runner.optics.shots import Shots
@@ -66,7 +68,9 @@ def _as_misfit() -> Iterator[None]:
         raise DoesNotFitError(str(error)) from None
 
 
-def _sampler_arguments(program: Program, noise: Noise) -> tuple[Any, ...]:
+def _sampler_arguments(
+    program: Program, noise: Noise
+) -> tuple[int, np.ndarray, np.ndarray, PerMode, Noise, int | None]:
     # The sampler must know of a threshold detector, since post-selection then counts clicks.
     noise = replace(noise, max_count=1) if program.detector == "threshold" else noise
     return program.modes, program.edges, program.weights * program.scale, program.displacement, noise, program.photons

@@ -1,7 +1,7 @@
 """Machines that cannot be asked for shots: one whose samples come through `import`, or one that does not answer."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 from gbs_runner.devices.device import Profile
 from gbs_runner.devices.program import Program
@@ -40,6 +40,3 @@ class ImportedSettings(NoisySettings):
 
     def build(self, seed: int) -> AbsentDevice:
         return AbsentDevice(self.presumed_profile(), self.chip())
-
-    def recorded_as(self) -> Self:
-        return self

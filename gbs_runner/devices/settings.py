@@ -80,9 +80,8 @@ class DeviceSettings(Variant):
         return Profile("hardware", {"kind": self.kind})
 
     def recorded_as(self) -> ImportedSettings:
-        """The settings under which `import` stores samples for this block: those keys of it that `imported` has."""
-        shared = (type(self).model_fields.keys() & NoisySettings.model_fields.keys()) - {"kind"}
-        return ImportedSettings(**{key: getattr(self, key) for key in shared})
+        """The settings under which `import` stores samples for this block."""
+        return ImportedSettings(detector=self.detector)
 
     @classmethod
     def trials(cls, kind: str) -> list[Trial]:
@@ -135,6 +134,11 @@ class NoisySettings(DeviceSettings):
         chip = self.chip()
         usual = Noise(chip.loss if chip else 0.0, self.dark_counts, self.max_count)
         return usual if self.loss is None else replace(usual, loss=self.loss)
+
+    def recorded_as(self) -> ImportedSettings:
+        """The keys that changing the kind to `imported` would keep, so that doing so finds the samples."""
+        kept = (self.model_fields_set & ImportedSettings.model_fields.keys()) - {"kind"}
+        return ImportedSettings(**{key: getattr(self, key) for key in kept})
 
     def known_noise(self) -> Noise | None:
         """The noise of a real machine, of which the file may say nothing."""

@@ -21,6 +21,7 @@ from gbs_runner.devices.strawberry import strawberryfields
 from gbs_runner.devices.targets import X8
 from gbs_runner.devices.xanadu import XanaduDevice
 from gbs_runner.errors import InputError
+from gbs_runner.optics.noise import Noise
 from tests.emulation import TOKEN, bipartite, emulated, finished, program_of, run_job
 
 EDGE = program_of([[0, 1], [1, 0]])
@@ -273,12 +274,14 @@ def test_a_busy_port_is_reported(emulator):
 def test_the_command_serves_on_loopback_and_never_prints_the_token(monkeypatch):
     script = "import typer; from gbs_runner.cli.emulate import emulate; typer.run(emulate)"
     arguments = [sys.executable, "-c", script, "--port", "0", "--token", TOKEN, "--list-cap", "5"]
+    arguments += ["--loss", "0.5", "--dark-counts", "0.1,0.3", "--max-count", "2"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
             banner = process.stdout.readline()
             monkeypatch.setenv("XANADU_CLOUD_REFRESH_TOKEN", TOKEN)
-            device = XanaduDevice(port=int(re.search(r"http://127\.0\.0\.1:(\d+)", banner)[1]))
+            device = XanaduDevice("gaussian", port=int(re.search(r"http://127\.0\.0\.1:(\d+)", banner)[1]))
             assert device.profile().source == "emulator" and not device.list_jobs().whole
+            assert device.profile().noise == Noise(0.5, (0.1, 0.3), 2)
         finally:
             process.terminate()
         banner += process.stdout.read()

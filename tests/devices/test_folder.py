@@ -14,6 +14,7 @@ from gbs_runner.devices.device import DeviceError, Job, JobStatus, TransientErro
 from gbs_runner.devices.folder.device import VARIABLE
 from gbs_runner.devices.settings import DeviceSettings
 from gbs_runner.errors import InputError
+from gbs_runner.queue.count_files import write_counts
 from tests.emulation import program_of
 
 PATH = program_of([[0, 1, 0], [1, 0, 2], [0, 2, 0]], 0.25, displacement=(0.5, 0, -1))
@@ -139,6 +140,13 @@ def test_a_bad_result_is_left_as_it_is_and_can_be_mended(job, files, problem):
         (job / name).unlink()
     (job / "samples.csv").write_text(TEXT)
     assert np.array_equal(device_of().fetch(JOB, job.name).to_dense(), COUNTS)
+
+
+@pytest.mark.parametrize("name", ["samples.csv", "samples.npz"])
+def test_exported_simulated_shots_do_not_pass_as_hardware(job, name):
+    write_counts(job / name, COUNTS, "simulator")
+    with pytest.raises(DeviceError, match="simulated"):
+        device_of().fetch(JOB, job.name)
 
 
 def test_one_recording_cannot_serve_two_jobs_unless_chance_explains_it(lab):

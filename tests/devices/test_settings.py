@@ -120,6 +120,12 @@ def test_the_fallback_and_the_import_of_x8_keep_its_scale_and_loss():
         assert device.profile().loss == 0.85
 
 
+@pytest.mark.parametrize("kept", [{}, {"name": "bench", "loss": [0.1, 0.2], "detector": "threshold"}])
+def test_an_import_is_found_by_changing_the_kind(kept):
+    recorded = DeviceSettings.of({"kind": "folder", "path": "lab"} | kept).recorded_as()
+    assert recorded == DeviceSettings.of({"kind": "imported"} | kept) == recorded.recorded_as()
+
+
 def test_planning_on_a_built_in_kind_loads_no_heavy_library_and_scans_no_package():
     script = """
 import sys, numpy as np

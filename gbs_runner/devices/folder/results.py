@@ -10,6 +10,7 @@ from gbs_runner.devices.device import DeviceError, JobStatus
 from gbs_runner.devices.folder.handover import RECORDS, Order
 from gbs_runner.errors import InputError
 from gbs_runner.files import write_durably
+from gbs_runner.marks import is_marked
 lazy from gbs_runner.graphs.readers.clicks import read_clicks
 
 _SAMPLE_FILES = tuple(f"samples.{suffix}" for suffix in ("csv", "csv.gz", "tsv", "txt", "npy", "npz"))
@@ -64,6 +65,8 @@ def collect(folder: Path, order: Order) -> np.ndarray:
         counts = read_clicks(files[0])
     except InputError as error:
         raise DeviceError(f"{error} {_MEND}") from None
+    if is_marked(files[0]):
+        raise DeviceError(f"{files[0]} holds shots that gbs-runner simulated, and not a recording. {_MEND}")
     if counts.shape != (order.shots, order.modes):
         raise DeviceError(
             f"{files[0]} has {len(counts):,} shots of {counts.shape[1]} modes, and its job asked for "
