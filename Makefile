@@ -35,7 +35,7 @@ labelled: $(VENV)/has-base
 		--set 'evaluation.baselines=[wl, wl_minmax, control]'
 
 # uv installs, since pip obeys the stale cap on Python in the metadata of GraKeL, which the tests compare with.
-INSTALL = $(BIN)/uv pip install -q --python $(BIN)/python
+INSTALL = $(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 is needed: make PYTHON=python3.15")'

@@ -149,4 +149,4 @@ def _fit_shared(graphs: list[Graph], radii: np.ndarray, settings: EmbeddingSetti
 
 def _scale_for(graph: Graph, photons: float) -> float:
     with naming(graph):
-        return optics.scale_for_mean_photons(optics.spectrum(graph.nodes, graph.edges, graph.weights), photons)
+        return optics.scale_for_photons(graph.nodes, graph.edges, graph.weights, photons)

@@ -109,8 +109,7 @@ def subject_of(**arguments: Any) -> states.Subject:
         return readers[way](value, **given)
     if ("scale" in given) == ("mean_photons" in given):
         raise InputError("diagnose: give exactly one of scale and mean_photons, as when the samples were drawn.")
-    plain = {name: own.tolist() if hasattr(own, "tolist") else own for name, own in given.items()}
-    return states.of_graph(as_graph(value, "1"), checked(EmbeddingSettings, "diagnose", **plain))
+    return states.of_graph(as_graph(value, "1"), checked(EmbeddingSettings, "diagnose", **given))
 
 
 def distinguish(

@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gbs_runner.api.transformer import GBSFeatures
 from gbs_runner.config.arguments import checked
+from gbs_runner.learning.kernels import make_terms
 from gbs_runner.learning.settings import ModelSettings
-from gbs_runner.learning.terms import make_terms, summed_diagonal, summed_gram
+from gbs_runner.learning.terms import summed_diagonal, summed_gram
 
 
 class GBSKernel(TransformerMixin, BaseEstimator):

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from gbs_runner.cli.common import BARS, JOBS, AsJson, JobsDir, Overrides, emit
+from gbs_runner.cli.reading import read_source
 from gbs_runner.errors import InputError
 lazy from gbs_runner.api.diagnosis import subject_of
 lazy from gbs_runner.config.arguments import checked
 lazy from gbs_runner.config.loading import load_config
 lazy from gbs_runner.graphs.graph import Graph
-lazy from gbs_runner.graphs.load import load_dataset
 lazy from gbs_runner.lab import distinguish as comparing
 lazy from gbs_runner.lab.diagnosis.experiment import diagnose_experiment
 lazy from gbs_runner.lab.diagnosis.samples import Options, diagnose_samples
 lazy from gbs_runner.pipeline.session import open_session
-lazy from gbs_runner.pipeline.study import prepare
+lazy from gbs_runner.pipeline.study import only_graph, prepare
 lazy from gbs_runner.report.diagnosis import require_writable, write_diagnosis
 lazy from gbs_runner.report.diagnosis_terminal import show_diagnosis, show_distinction, show_experiment
 
@@ -64,14 +64,14 @@ def diagnose(
     Give an experiment file, or a file of samples with one of --graph, --squeezing, --covariance and --blackbird.
     """
     options = checked(Options, "diagnose", detector=detector, max_count=max_count, level=level, seed=seed)
-    state = {"scale": scale, "mean_photons": mean_photons, "displacement": displacement, "means": means}
+    state: dict[str, Any] = {"scale": scale, "mean_photons": mean_photons, "displacement": displacement, "means": means}
     state |= {"squeezing": _amounts(squeezing), "transfer": transfer, "covariance": covariance, "blackbird": blackbird}
     folder = output or jobs_dir / "diagnoses" / (file.stem.strip(".") or "samples")
     if report:
         require_writable(folder)
-    if file.suffix.lower() in _SAMPLE_SUFFIXES or any(own for own in (graph, squeezing, covariance, blackbird)):
-        _refuse("a file of samples", set=overrides, graphs=graphs, weight=None if graph else weight)
-        subject = subject_of(graph=graph and _one_graph(graph, weight), **state)
+    if file.suffix.lower() in _SAMPLE_SUFFIXES or any((graph, squeezing, covariance, blackbird)):
+        _refuse("this file of samples", graphs=graphs, **({} if graph else {"weight": weight, "set": overrides}))
+        subject = subject_of(graph=graph and _one_graph(graph, weight, overrides), **state)
         with BARS.stage("Testing"):
             result = diagnose_samples(file, subject, options)
         emit(write_diagnosis(result, file.name, folder) if report else result, as_json, show_diagnosis)
@@ -97,19 +97,18 @@ def _amounts(text: str | None) -> list[complex] | str | None:
         return text
 
 
-def _one_graph(source: str, weight: str | None) -> Graph:
-    """`FILE:NAME` or `FILE:NUMBER` picks one graph of many."""
+def _one_graph(source: str, weight: str | None, overrides: list[str] | None) -> Graph:
+    """`FILE:NAME` or `FILE:NUMBER` picks one graph of many. `--set` takes the keys of a config's dataset block."""
     path, _, pick = (source, "", "") if Path(source).exists() or ":" not in source else source.rpartition(":")
-    graphs = load_dataset(path, labelled=False, **({"weight": weight} if weight else {})).graphs
-    chosen = [graph for graph in graphs if pick in ("", graph.name)]
-    if not chosen and pick.isdecimal() and len(pick) < 10:
-        chosen = graphs[int(pick) - 1 : int(pick)] if int(pick) else []
-    if len(chosen) != 1:
+    data, _, others = read_source(path, overrides, labelled=False, weight=weight)
+    if others:
+        raise InputError(f"--set {others[0]} is no option of a graph's reader. Leave it out.")
+    try:
+        return only_graph(data, pick or None).graphs[0]
+    except InputError:
         raise InputError(
-            f"{path} has {len(graphs):,} graphs{f', and {pick!r} picks {len(chosen)}' if pick else ''}. Pick one by "
-            f"its name or its number from 1, as in {path}:1."
-        )
-    return chosen[0]
+            f"{source} does not name one graph: {path} has {len(data):,}. Add a name or a number from 1, as in {path}:1."
+        ) from None
 
 
 def distinguish(
@@ -121,6 +120,7 @@ def distinguish(
     mean_photons: MeanPhotons = None,
     displacement: Annotated[float, typer.Option(help="The coherent amplitude of every mode.")] = 0.0,
     weight: Weight = None,
+    overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the fewest photons that tell two graphs apart. Agreement is no proof that they are isomorphic."""
@@ -133,7 +133,7 @@ def distinguish(
         displacement=displacement,
         loss=loss,
     )
-    pair = _one_graph(first, weight), _one_graph(second, weight)
+    pair = _one_graph(first, weight, overrides), _one_graph(second, weight, overrides)
     with BARS.stage("Comparing"):
         result = comparing.distinguish(*pair, question)
     emit(result, as_json, show_distinction)

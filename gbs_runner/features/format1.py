@@ -9,16 +9,19 @@ import numpy as np
 from numba import njit
 
 from gbs_runner.embedding import Embedded
-from gbs_runner.features.clusters import Coloured, find_clusters
 from gbs_runner.features.kind import FeatureKind, Needs
 from gbs_runner.features.needs import require
 from gbs_runner.features.orbits import Orbits
 from gbs_runner.features.table import Block, Features, Tallies, Tally, shots_in
 from gbs_runner.graphs.graph import Graph
+from gbs_runner.graphs.hashing import label_hashes
+from gbs_runner.graphs.refinement import refine
+from gbs_runner.optics.clusters.sets import Adjacency, clicked_sets
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.streams import scramble
 
 _WEIGHTS = {"clusters": 0.75, "coloured_orbits": 0.25}
+_CLUSTER_NODES = 8
 
 
 class Format1Labelled(FeatureKind):
@@ -45,11 +48,15 @@ class Format1Labelled(FeatureKind):
         return super().key(graph, shots) + hashlib.sha256(repr(labels).encode()).hexdigest()[:16]
 
     def count(self, graph: Graph, shots: Shots) -> Tallies:
-        coloured = Coloured.of(graph)
-        clusters = find_clusters(coloured, shots)
-        keys = _orbit_keys(coloured.colours, shots.starts, shots.clicked, shots.counts, self.max_photons)
+        adjacency = Adjacency.of(graph.nodes, graph.edges)
+        names = np.diff(adjacency.first).astype("U7") if graph.node_labels is None else graph.node_labels
+        colours = label_hashes([names], np.array([0, graph.nodes]))
+        bonds = label_hashes([graph.edge_labels], np.array([0, len(graph.edges)]))[adjacency.edges]
+        sets, times = clicked_sets(adjacency, shots, _CLUSTER_NODES)
+        clusters = Tally.of(_cluster_keys(colours, adjacency.first, adjacency.neighbours, bonds, *sets), times)
+        keys = _orbit_keys(colours, shots.starts, shots.clicked, shots.counts, self.max_photons)
         coloured_orbits = Tally(*np.unique(keys[keys != 0], return_counts=True))
-        return [*self._orbits.count(graph, shots), Tally.of(clusters.keys, clusters.counts), coloured_orbits]
+        return [*self._orbits.count(graph, shots), clusters, coloured_orbits]
 
     def from_counts(self, embedded: Embedded, counts: Sequence[Tallies]) -> Features:
         blocks = []
@@ -71,4 +78,30 @@ def _orbit_keys(
             key += scramble(colours[np.uint32(clicked[entry])] + np.uint64(counts[entry]))
             photons += counts[entry]
         keys[shot] = key if photons <= max_photons else np.uint64(0)
+    return keys
+
+
+@njit(cache=True, nogil=True)
+def _cluster_keys(
+    colours: np.ndarray,
+    first: np.ndarray,
+    neighbours: np.ndarray,
+    bonds: np.ndarray,
+    members: np.ndarray,
+    sizes: np.ndarray,
+) -> np.ndarray:
+    keys = np.empty(len(sizes), np.uint64)
+    rank, own = np.full(len(colours), -1, np.int32), np.empty(_CLUSTER_NODES, np.uint64)
+    edges, kinds = np.empty((_CLUSTER_NODES**2, 2), np.int32), np.empty(_CLUSTER_NODES**2, np.uint64)
+    for index, size in enumerate(sizes):
+        count = 0
+        for place in range(size):
+            node = members[index, place]
+            rank[node], own[place] = place, colours[node]
+            for slot in range(first[node], first[node + 1]):
+                edges[count, 0], edges[count, 1], kinds[count] = rank[neighbours[slot]], place, bonds[slot]
+                count += rank[neighbours[slot]] >= 0
+        keys[index] = refine(own[:size], edges[:count], kinds[:count])
+        for place in range(size):
+            rank[members[index, place]] = -1
     return keys

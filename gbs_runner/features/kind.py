@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from gbs_runner.embedding import Embedded
 from gbs_runner.errors import InputError
-from gbs_runner.features.table import Features, Tallies
+from gbs_runner.features.table import Block, Features, Tallies
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.optics.noise import Noise, PerMode
 from gbs_runner.parallel import Executor
@@ -28,6 +28,11 @@ type Shares = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
 FITTED: dict[str, Any] = {"fitted": True}
 """The `json_schema_extra` of a field that fitting fills in, and that users need not know of."""
+
+
+def fitted_field() -> Any:
+    """It is None until fitting, and till then no part of `model_dump`."""
+    return Field(None, json_schema_extra=FITTED, exclude_if=lambda value: value is None)
 
 
 class FeatureKind(Variant):
@@ -158,8 +163,14 @@ class FeatureKind(Variant):
         """The `control` baseline: labelled features that no photon chose."""
         return Labelled(exact=True).control(embedded, noise, executor)
 
-    def fragments(self, embedded: Embedded, features: Features, wanted: Sequence[tuple[str, int]]) -> list[Fragment]:
-        """The piece of a graph that each (block, column key) stands for."""
+    def fragment_blocks(self, features: Features) -> list[Block]:
+        """Those whose columns stand for pieces of graphs."""
+        return []
+
+    def fragments(
+        self, embedded: Embedded, features: Features, wanted: Sequence[tuple[str, int]]
+    ) -> list[Fragment | None]:
+        """The piece of a graph that each (block, column key) stands for, if it stands for one."""
         raise InputError(f"{self.kind} stand for no fragments of a graph. Use features.kind: labelled.")
 
     def node_shares(self, embedded: Embedded, noise: Noise, shares: Shares) -> np.ndarray:

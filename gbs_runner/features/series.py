@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from pydantic import Field
 
 from gbs_runner.embedding import Embedded
 from gbs_runner.errors import InputError
 from gbs_runner.features.histograms import Histogram
-from gbs_runner.features.kind import FITTED
+from gbs_runner.features.kind import fitted_field
 from gbs_runner.features.table import Features
 from gbs_runner.optics.limits import LimitError
 from gbs_runner.optics.noise import Noise, PerMode
@@ -67,7 +66,7 @@ def _evaluate(shared: tuple[Series, int, float], embedded: Embedded) -> np.ndarr
 class PhotonHistogram(Histogram):
     """A histogram whose bins are unions of orbits, and so can be computed."""
 
-    conditional: bool | None = Field(None, json_schema_extra=FITTED, exclude_if=lambda value: value is None)
+    conditional: bool | None = fitted_field()
     """Whether exact probabilities are given no overflow. By default, only if the plain ones vanish."""
 
     def log_bins(self, log_orbits: np.ndarray) -> np.ndarray:

@@ -30,6 +30,12 @@ def check_node_count(nodes: int, where: str) -> None:
         raise InputError(f"{where} has {nodes:,} nodes, and the limit is {MAX_NODES:,}. Use a subgraph.")
 
 
+def check_graph_count(graphs: int, where: object) -> None:
+    """Refuse a source with more graphs than memory would hold."""
+    if graphs > MAX_GRAPHS:
+        raise InputError(f"{where} has {graphs:,} graphs, and the limit is {MAX_GRAPHS:,}. Split it.")
+
+
 def build_graphs(
     names: Sequence[str],
     sizes: Sequence[int] | np.ndarray,

@@ -17,6 +17,7 @@ from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.networks import Network, from_networks, measurements_apart
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading
+from gbs_runner.graphs.values import is_gap
 lazy from gbs_runner.graphs.molecules import from_molecule, from_smiles
 
 _KINDS = "a networkx graph, an adjacency matrix (dense or SciPy sparse), a SMILES or an RDKit molecule"
@@ -91,7 +92,7 @@ def read_objects(items: list[Any], places: list[str], options: DatasetOptions) -
             reading.add_molecule(from_smiles, str(item).strip(), str(item).strip(), place)
         elif is_a(item, "rdkit.Chem", "Mol"):
             reading.add_molecule(from_molecule, item, place, place)
-        elif item is None or isinstance(item, str) or is_gap(item):
+        elif isinstance(item, str) or is_gap(item):
             reading.add(Graph.empty(place), place, "no graph")
         elif is_geometric(item):
             tensors[row] = item
@@ -135,11 +136,6 @@ def _convert(obj: Any, name: str) -> Graph | Network:
 def is_a(obj: object, module: str, kind: str) -> bool:
     """isinstance without the import: no object can come from a library that is not loaded."""
     return module in sys.modules and isinstance(obj, getattr(sys.modules[module], kind, ()))
-
-
-def is_gap(value: object) -> bool:
-    """Whether the value is how NumPy or pandas marks an empty cell."""
-    return (isinstance(value, float | np.floating) and bool(np.isnan(value))) or type(value).__name__ == "NAType"
 
 
 def _is_sparse(obj: object) -> bool:

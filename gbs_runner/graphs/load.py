@@ -61,7 +61,11 @@ def load_dataset(source: Any, *, labelled: bool = True, **options: Any) -> Datas
         tables = listed(file.name for file in reading.possible_tables)
         raise InputError(f"{reading.path} has several tables of labels: {tables}. Name one with `labels`.")
     _name_graphs(reading, settings, strict=labelled)
-    return _select(name, reading, settings, labelled)
+    selection = Selection(reading)
+    labelled &= bool(selection.kept.any())
+    # A Dataset may have been through the same filters before.
+    filter_structure(selection, settings, strict=labelled and not isinstance(source, Dataset))
+    return _dataset(name, selection, settings, labelled)
 
 
 def _validate(options: dict[str, Any]) -> DatasetOptions:
@@ -123,10 +127,8 @@ def _name_graphs(reading: Reading, options: DatasetOptions, *, strict: bool) -> 
         ]
 
 
-def _select(name: str, reading: Reading, options: DatasetOptions, labelled: bool) -> Dataset:
-    selection = Selection(reading)
-    labelled &= bool(selection.kept.any())
-    filter_structure(selection, options, strict=labelled)
+def _dataset(name: str, selection: Selection, options: DatasetOptions, labelled: bool) -> Dataset:
+    reading = selection.reading
     labels, groups, split = {}, None, None
     if labelled:
         labels = columns.read_labels(selection, options)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from gbs_runner.errors import InputError
-from gbs_runner.graphs.convert import is_a, is_gap, is_graph_object, items_of, read_objects
+from gbs_runner.graphs.convert import is_a, is_graph_object, items_of, read_objects
 from gbs_runner.graphs.dataset import Dataset
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading
+from gbs_runner.graphs.values import cells_of
 lazy from gbs_runner.graphs.readers.frames import frame_table
 lazy from gbs_runner.graphs.readers.tabular import read_table
 
@@ -32,7 +33,7 @@ def read_memory(source: Any, options: DatasetOptions) -> tuple[Reading, DatasetO
     if any(isinstance(item, str) for item in items):
         reading.columns["smiles"] = [item if isinstance(item, str) else "" for item in items]
         reading.used.add("smiles")
-    reading.columns |= {name: _cells(cells) for name, cells in columns.items()}
+    reading.columns |= {name: cells_of(cells) for name, cells in columns.items()}
     return reading, options
 
 
@@ -46,7 +47,7 @@ def add_labels(reading: Reading, labels: Any) -> None:
         labels = {getattr(labels, "name", None) or "label": labels}
     reading.labels = []
     for name, values in labels.items():
-        cells = _cells(values) if isinstance(values, Iterable) and not isinstance(values, str) else [str(values)]
+        cells = cells_of(values) if isinstance(values, Iterable) and not isinstance(values, str) else [str(values)]
         if len(cells) != len(reading.graphs):
             raise InputError(f"There are {len(cells):,} labels for {len(reading.graphs):,} graphs. Give one for each.")
         reading.labels.append(_add_column(reading, str(name), cells))
@@ -54,10 +55,6 @@ def add_labels(reading: Reading, labels: Any) -> None:
 
 def _is_frame(obj: object) -> bool:
     return is_a(obj, "pandas", "DataFrame") or is_a(obj, "polars", "DataFrame")
-
-
-def _cells(values: Iterable[Any]) -> list[str]:
-    return ["" if value is None or is_gap(value) else str(value).strip() for value in values]
 
 
 def _add_column(reading: Reading, name: str, cells: list[str]) -> str:
@@ -87,7 +84,7 @@ def _of_dataset(data: Dataset, options: DatasetOptions) -> tuple[Reading, Datase
 
     def column(name: str, values: np.ndarray, owners: Iterable[int]) -> str:
         cells = [""] * count
-        for owner, cell in zip(owners, _cells(values), strict=True):
+        for owner, cell in zip(owners, cells_of(values), strict=True):
             cells[rows[owner]] = cell
         return _add_column(reading, name, cells)
 

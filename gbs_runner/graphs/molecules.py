@@ -106,7 +106,7 @@ def _graph(molecule: Any, name: str, smiles: str | None = None) -> Graph:
             properties += min(atom.GetTotalNumHs(True), 127), atom.IsInRing(), atom.GetIsAromatic()
     size = len(labels)
     if size < molecule.GetNumAtoms():
-        smiles = smiles or Chem.MolToSmiles(Chem.RemoveHs(molecule, sanitize=False))
+        smiles = smiles or Chem.MolToSmiles(Chem.RemoveHs(molecule, sanitize=False), canonical=False)
         molecule = Chem.RemoveAllHs(molecule, sanitize=False)
     cells, orders = _bonds(molecule, size)
     edges = np.empty((len(cells), 2), np.int32)
@@ -119,7 +119,7 @@ def _graph(molecule: Any, name: str, smiles: str | None = None) -> Graph:
         np.array(labels, np.str_),
         np.array([_BOND_LABELS[int(2 * order)] for order in orders.tolist()], np.str_),
         atoms=np.array(properties, np.int8).reshape(size, 3),
-        smiles=smiles or Chem.MolToSmiles(molecule),
+        smiles=smiles or Chem.MolToSmiles(molecule, canonical=False),
     )
 
 
@@ -166,6 +166,11 @@ def to_molecule(graph: Graph) -> Any:
         if label == "dative" and ranks[second] < ranks[first]:
             first, second = second, first
         molecule.AddBond(first, second, Chem.BondType.names[_BOND_TYPES.get(label, "UNSPECIFIED")])
+    molecule.UpdatePropertyCache(strict=False)
+    for index, hydrogens in enumerate(graph.atoms[:, 0].tolist()):
+        if (atom := molecule.GetAtomWithIdx(index)).GetTotalNumHs() != hydrogens:  # a radical, say
+            atom.SetNumExplicitHs(hydrogens)
+            atom.SetNoImplicit(True)
     with rdBase.BlockLogs():
         # Dropping edges by label can leave aromatic atoms outside a ring. Such a molecule keeps the flags it has.
         if Chem.SanitizeMol(checked := molecule.GetMol(), catchErrors=True) == Chem.SanitizeFlags.SANITIZE_NONE:
@@ -181,8 +186,9 @@ def _atom(label: str, hydrogens: int, _in_ring: int, aromatic: int) -> tuple[Any
     symbol, sign, size = _ATOM_LABEL.findall(label)[0]
     atom = Chem.Atom(0 if symbol == "*" else symbol)
     atom.SetFormalCharge(int(sign + (size or "1")) if sign else 0)
-    atom.SetNumExplicitHs(hydrogens)
-    atom.SetNoImplicit(True)
+    if sign or (aromatic and hydrogens and symbol != "C"):  # the others must gain hydrogens when a scaffold cuts a bond
+        atom.SetNumExplicitHs(hydrogens)
+        atom.SetNoImplicit(True)
     atom.SetIsAromatic(bool(aromatic))
     return atom, (*_DONORS, symbol).index(symbol)
 

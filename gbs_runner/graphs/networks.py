@@ -52,11 +52,6 @@ class Network:
         return {str(name): str(value).strip() for name, value in values if np.isscalar(value)}
 
 
-def unused_weights(attribute: str) -> str:
-    """The note for a file whose weights were not asked for."""
-    return f"The edges' {attribute!r} is not used, so every edge weighs 1. To use it, set `weight: {attribute}`."
-
-
 def from_networks(
     networks: Sequence[Network], names: Sequence[str], options: DatasetOptions, notes: list[str], where: object
 ) -> list[Graph]:
@@ -89,8 +84,10 @@ def from_networks(
     free = [name for name in of_nodes if name not in (node_label, node_name, node_weight)]
     measured = _measurements(nodes, free, options.node_attributes, where)
 
-    notes += _account(measured, [name for name in free if name not in measured], "node")
-    notes += _account({}, [name for name in of_edges if name not in (weight, edge_label)], "edge")
+    if measured:
+        notes.append(f"The nodes' measurements come from {listed(measured)}.")
+    notes += unused_attributes([name for name in free if name not in measured], "node")
+    notes += unused_attributes([name for name in of_edges if name not in (weight, edge_label)], "edge")
     if any(network.directed for network in networks):
         notes.append("The edges are directed. Two nodes are joined if an edge runs either way between them.")
 
@@ -160,14 +157,15 @@ def _measurements(
     return found
 
 
-def _account(measured: Mapping[str, np.ndarray], unused: list[str], thing: str) -> list[str]:
-    notes = [f"The nodes' measurements come from {listed(measured)}."] if measured else []
-    for name in unused:
-        if thing == "edge" and simplified(name) in ("weight", "value"):
-            notes.append(unused_weights(name))
-        elif simplified(name) == "weight":
-            notes.append(f"The nodes' {name!r} is not used. To use it, set `node_weight: {name}`.")
-    if others := [name for name in unused if simplified(name) != "weight"]:
+def unused_attributes(names: list[str], thing: str) -> list[str]:
+    """The notes on what is left aside of each node or edge."""
+    option, spellings = ("weight", ("weight", "value")) if thing == "edge" else ("node_weight", ("weight",))
+    weights = [name for name in names if simplified(name) in spellings]
+    notes = [
+        f"The {thing}s' {name!r} is not used, so every {thing} weighs 1. To use it, set `{option}: {name}`."
+        for name in weights
+    ]
+    if others := [name for name in names if name not in weights]:
         notes.append(f"{thing.title()} attributes that are not used: {listed(others, 30)}.")
     return notes
 

@@ -45,6 +45,20 @@ def as_text(value: object) -> str:
     return whole[1] if whole else text
 
 
+def is_gap(value: object) -> bool:
+    """Whether the value is how Python, NumPy or pandas marks an empty cell."""
+    is_nan = isinstance(value, float | np.floating) and math.isnan(value)
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
+
+
+def cells_of(values: Iterable[object]) -> list[str]:
+    """Values in memory as a file would hold them. A column of integers with gaps has become one of floats."""
+    values = list(values)
+    if set(map(type, values)) <= {int, str}:
+        return list(map(str.strip, map(str, values)))
+    return ["" if is_gap(own) else str(own).strip() if isinstance(own, str) else as_text(own) for own in values]
+
+
 def normalised(text: str) -> str:
     """Text without the differences that nobody sees, such as a no-break space or a decomposed accent."""
     if text.isascii() and text.isalnum():

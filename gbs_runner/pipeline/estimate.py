@@ -96,7 +96,6 @@ def _learning_seconds(part: Part, entries: float) -> float:
     return support * entries * 2e-10 + kernels * fits * (3e-4 + 2e-8 * graphs * support)
 
 
-@cache
 def _memory_limit() -> float:
     """The machine's memory, or the container's where that is less."""
     try:
@@ -107,7 +106,7 @@ def _memory_limit() -> float:
 
 def shortfall(needs: Estimate, folder: Path | None) -> str | None:
     """Why the run cannot fit this machine, if it cannot."""
-    if needs.memory > 2 * _BASE_MEMORY and needs.memory > (limit := _memory_limit()):
+    if needs.memory > (limit := _memory_limit()):
         return (
             f"The run needs about {size_text(needs.memory)} of memory, and this machine has {size_text(limit)}. "
             "Use fewer shots, graphs or workers, a lower features.max_photons, or features.kind: orbits."

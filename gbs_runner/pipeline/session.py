@@ -1,7 +1,6 @@
 """The store and the executor that one command works with."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 lazy from threadpoolctl import threadpool_limits
 
 from gbs_runner.config.models import Config
-from gbs_runner.errors import IncompleteRunError
 from gbs_runner.parallel import Executor
 lazy from gbs_runner.queue.cluster import open_executor
 lazy from gbs_runner.queue.store import Store
@@ -26,13 +24,4 @@ def open_session(
         open_executor(settings.kind if parallel else "threads", settings.workers, settings.address) as executor,
         threadpool_limits(1),  # the workers already fill the cores
     ):
-        try:
-            yield store, executor
-        except (OSError, sqlite3.DatabaseError) as error:
-            if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
-                raise
-            raise IncompleteRunError(
-                f"Could not write in {getattr(error, 'filename', None) or jobs_dir}: "
-                f"{getattr(error, 'strerror', None) or error}. Every finished batch is kept. "
-                "Free some space (see `gbs-runner clean`) or mend the folder, and run the command again."
-            ) from None
+        yield store, executor

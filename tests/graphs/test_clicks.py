@@ -6,8 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.readers.clicks import read_clicks
-from gbs_runner.graphs.readers.numeric import plain_numbers
-from gbs_runner.graphs.readers.table import Table
+from gbs_runner.graphs.readers.delimited import TextTable
 
 SEPARATORS = [",", ", ", ";", "\t", " "]
 COUNTS = [[0, 1, 0, 0], [2, 0, 0, 12], [0, 0, 0, 0]]
@@ -36,7 +35,7 @@ def test_tables_as_people_save_them(text, saved, write):
     st.sampled_from(SEPARATORS),
 )
 def test_digits_are_read_without_the_slow_path(counts, separator):
-    values = plain_numbers(Table("a", "\n".join(separator.join(map(str, row)) for row in counts)))
+    values = TextTable("a", "\n".join(separator.join(map(str, row)) for row in counts)).plain_numbers()
     assert (values.tolist(), values.dtype) == (counts.tolist(), np.int32)
 
 

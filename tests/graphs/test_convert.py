@@ -98,9 +98,11 @@ def test_grakel_forms():
         assert (graph.node_labels.tolist(), graph.edge_labels.tolist()) == (["a", "b", "c"], ["x", "y"])
 
 
-def test_arrays_and_tu_files_import_no_heavy_library():
+def test_a_first_look_at_tu_files_and_text_tables_imports_no_heavy_library(write):
     code = (
-        "import sys; from gbs_runner.graphs import convert, load; convert.as_graph([[0]]); load.load_dataset('MUTAG');"
-        "print({'networkx', 'rdkit', 'scipy', 'requests', 'numba'} & set(sys.modules))"
+        "import sys; from gbs_runner.graphs import convert, duplicates, load; convert.as_graph([[0]]);"
+        "[duplicates.duplicate_groups(load.load_dataset(source).graphs) for source in ('MUTAG', sys.argv[1])];"
+        "print({'networkx', 'polars', 'rdkit', 'scipy', 'requests', 'numba'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    path = write("a.csv", "source,target\na,b\n")
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == "set()"

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from gbs_runner.graphs.convert import as_graph, as_graphs
 from gbs_runner.graphs.duplicates import duplicate_groups
+from gbs_runner.graphs.hashing import label_hashes
 from gbs_runner.graphs.load import load_dataset
+from gbs_runner.optics import streams
 
 
 def shuffled(graph, seed=0):
@@ -60,6 +62,18 @@ def test_labels_weights_and_loops_count(seed):
 def test_mutag_agrees_with_networkx():
     graphs = [replace(graph, edge_labels=None) for graph in load_dataset("MUTAG", nodes=(1, 13)).graphs]
     assert_as_networkx([graph.to_networkx() for graph in graphs])
+
+
+def test_measurements_do_not_tell_copies_apart():
+    graph = as_graph(nx.path_graph(2))
+    assert duplicate_groups([replace(graph, node_attributes=np.full((2, 1), x)) for x in (0.5, 1.5)]).tolist() == [0, 0]
+
+
+def test_numpy_hashes_equal_the_compiled_ones_that_saved_models_hold():
+    expected = np.uint64(0)
+    for character in "Cl":
+        expected = np.uint64(streams.scramble(expected + np.uint64(ord(character))))
+    assert label_hashes([None, np.array(["Cl", "Fe+2"])], np.array([0, 1, 3])).tolist()[:2] == [0, expected]
 
 
 def test_no_graphs_and_no_edges():

@@ -2,12 +2,14 @@ import csv
 import gzip
 
 import pytest
+from rdkit import Chem
+from rdkit.Chem.Scaffolds import MurckoScaffold
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.convert import as_graph
 from gbs_runner.graphs.load import load_dataset
+from gbs_runner.graphs.molecules import scaffolds, to_molecule
 
-Chem = pytest.importorskip("rdkit.Chem")
 BONDS = {"SINGLE": "1", "DOUBLE": "2", "TRIPLE": "3", "AROMATIC": "ar", "DATIVE": "dative"}
 
 
@@ -46,10 +48,11 @@ def test_a_real_sdf_agrees_with_plain_rdkit(shared_data):
         load_dataset(path)
 
 
-@pytest.mark.parametrize("smiles", ["c1cc[nH]c1C(=O)[O-].[Ca+2]", "[2H]OC#N", "N->[Pt]", "*C", "[Na+]", "C" * 450])
+@pytest.mark.parametrize("smiles", ["c1cc[nH]c1C(=O)[O-].[Ca+2]", "[2H]OC#N", "N->[Pt]", "*C", "[Na+]", "C" * 401])
 def test_smiles_sdf_and_mol_give_one_graph(smiles, write):
     molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
     Chem.Kekulize(molecule, clearAromaticFlags=True)
+    molecule.AddConformer(Chem.Conformer(molecule.GetNumAtoms()))  # or RDKit would take seconds to draw it
     before = molecule.ToBinary()
     graphs = [
         as_graph(molecule),
@@ -120,8 +123,39 @@ def test_unclear_tables_are_refused(text, message, write):
 
 def test_groups_and_split_follow_their_rows(write):
     path = write(
-        "a.csv", "smiles,y,scaffold,part\nC(,0,x,test\nCC,1,c1,Train\nCCC,0,C1,TEST\nCO,1,c1,train\nCN,1,,test\n"
+        "a.csv",
+        "smiles,y,scaffold,part\nC(,0,x,test\nCC,1,c1,Train\nCCC,0,C1,TEST\nCO,1,c1,train\nCN,1,,test\nCF,1,,test\n",
     )
     data = load_dataset(path, group="scaffold", split="part")
-    assert (data.groups.tolist(), data.split.tolist()) == (["c1", "C1", "c1"], ["train", "test", "train"])
-    assert [item.reason for item in data.excluded] == ["not a valid molecule", "no group"]
+    assert data.split.tolist() == ["train", "test", "train", "test", "test"]
+    assert data.groups.tolist()[:3] == ["c1", "C1", "c1"]
+    assert len(set(data.groups.tolist())) == 4  # each empty cell is a group of its own
+    assert [item.reason for item in data.excluded] == ["not a valid molecule"]
+
+
+AWKWARD = [
+    "c1cc[nH]c1C(=O)[O-].[Ca+2]",
+    "[CH3]",
+    "N->[Pt](Cl)Cl",
+    "CC=C1N=C(c2ccccc2)OC1=O",
+    "C[N+](C)(C)Cc1ccccn1",
+    "*C",
+]
+
+
+@pytest.mark.parametrize("smiles", AWKWARD)
+def test_a_graph_gives_back_its_molecule_in_the_order_of_its_nodes(smiles):
+    original = Chem.MolFromSmiles(smiles)
+    graph = as_graph(Chem.AddHs(original))
+    expected = [[atom.GetTotalNumHs(), atom.IsInRing(), atom.GetIsAromatic()] for atom in original.GetAtoms()]
+    assert graph.atoms.tolist() == as_graph(smiles).atoms.tolist() == expected
+    assert Chem.CanonSmiles(graph.smiles) == Chem.MolToSmiles(to_molecule(graph)) == Chem.MolToSmiles(original)
+    assert atom_by_atom(to_molecule(graph)) == described(graph)
+    assert scaffolds([graph]) == [MurckoScaffold.MurckoScaffoldSmiles(mol=original)]
+
+
+def test_atoms_follow_their_nodes_through_the_filters():
+    (graph,) = load_dataset(["[Na+].[O-]c1ccccc1"], drop_isolated=True).graphs
+    assert Chem.MolToSmiles(to_molecule(graph)) == "[O-]c1ccccc1"
+    with pytest.raises(InputError, match="graph is not a molecule"):
+        to_molecule(as_graph([[0]]))

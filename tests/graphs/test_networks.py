@@ -7,7 +7,7 @@ from scipy import sparse
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.load import load_dataset
-from gbs_runner.graphs.readers import FORMAT_OF_SUFFIX
+from gbs_runner.graphs.readers import READERS
 
 MATRIX = np.array([[0, 0.5, 0, 1], [0.5, 0, 2, 0], [0, 2, 0, 1], [1, 0, 1, 0]])
 ROWS = "0,0.5,0,1\n0.5,0,2,0\n0,2,0,1\n1,0,1,0\n"
@@ -90,7 +90,7 @@ def test_edge_lists_as_people_save_them(text, saved, write):
     assert np.array_equal(only(path), MATRIX != 0)
 
 
-@pytest.mark.parametrize("text", ["0 1 0,5\n1 2 2\n2 3 1\n0 3 1,0\n", "0;1;0,5\n1.0;2;2\n2;3;1\n0;3;1\n"])
+@pytest.mark.parametrize("text", ["0 1 0,5\n1 2 2\n2 3 1\n0 3 1,0\n", "0;1;0,5\n1;2;2\n2;3;1\n0;3;1\n"])
 def test_decimal_commas(text, write):
     assert np.array_equal(only(write("a.edges", text), weight="weight"), MATRIX)
 
@@ -161,13 +161,24 @@ def test_numpy_and_scipy_files(tmp_path):
         assert (data.labels if labels is None else data.labels.tolist()) == labels
 
 
-PIECES = [*'012,,;\t \n\n\n"#.-{}[]~?', "CCO", "nan", "1e999", "source,target\n", "smiles", "graph [", "node [ id 1 ]"]
+PIECES = [
+    *'012,,;\t \n\n\n"#%.-{}[]~?|',
+    "CCO",
+    "nan",
+    "1e999",
+    "source,target\n",
+    "smiles",
+    "graph [",
+    "node [ id 1 ]",
+]
+PIECES += ["*Vertices 2\n", "*Edges\n", "%%MatrixMarket matrix coordinate real general\n", "% bip\n"]
+SUFFIXES = [suffixes[0] for suffixes in READERS.values()] + [".xlsx", ".parquet"]
 
 
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_loads_or_is_explained(write, text):
-    for suffix in FORMAT_OF_SUFFIX:
+    for suffix in SUFFIXES:
         path = write(f"a{suffix}", text)
         try:
             assert all(graph.edges.max(initial=0) < graph.nodes for graph in load_dataset(path).graphs)

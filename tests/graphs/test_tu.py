@@ -63,7 +63,7 @@ def test_files_as_people_save_them(tu, saved):
         ({"A": "1, 2\n0, 1\n"}, "line 2: there is no node 0"),
         ({"A": "1, 2\n2, x\n"}, "line 2: 'x' is not a number"),
         ({"A": "1, 2\n2, 1.5\n"}, "line 2: 1.5 is not a node"),
-        ({"A": "1, 2\n2, 1\n3\n"}, "line 3 has 1 values"),
+        ({"A": "1, 2\n2, 1\n3\n"}, "line 3: a number is missing"),
         ({"graph_labels": "1\n"}, "labels for 1 graphs"),
         ({"graph_indicator": "0\n0\n0\n1\n1\n1\n"}, "line 1: a node is in graph 0"),
         ({"graph_indicator": None}, "has no MINE_graph_indicator.txt"),

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -6,7 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from gbs_runner.queue import executors
+from gbs_runner.queue.store import Store
 from tests.experiments import batches_in, features_of, start, wait_until, write_experiment
 
 
@@ -30,28 +31,33 @@ def cluster(tmp_path):
         yield json.loads(card.read_text())["address"], workers
 
 
-def test_a_cluster_that_loses_a_worker_gives_what_threads_give(cli, tmp_path, cluster):
+def test_a_cluster_that_loses_a_worker_gives_what_threads_give(cli, tmp_path, cluster, monkeypatch):
     address, workers = cluster
-    config = write_experiment(tmp_path, queue={"shots_per_job": 20})
-    runner = start("run", config, "--json", "--no-report", "--set", f"executor={{kind: dask, address: '{address}'}}")
-    assert wait_until(runner, lambda: batches_in("jobs", "state = 'done'") > 60)
-    workers[0].kill()
-    assert batches_in("jobs", "state != 'done'") > 0
-    out, errors = runner.communicate()
-    assert runner.returncode == 0, errors
-    result, threads = json.loads(out), cli("run", config, "--json", "--no-report", "--jobs-dir=threads")
+    config, keep, unfinished = write_experiment(tmp_path, queue={"shots_per_job": 20}), Store.keep_simulated, []
+
+    def keep_and_kill(store, drawn):
+        keep(store, drawn)
+        workers[0].kill()
+        unfinished.append(batches_in("jobs", "state != 'done'"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "keep_simulated", keep_and_kill)
+        result = cli("run", config, "--json", "--no-report", "--set", f"executor={{kind: dask, address: '{address}'}}")
+    threads = cli("run", config, "--json", "--no-report", "--jobs-dir=threads")
+    assert unfinished[0] > 0 and result["new_shots"] == 6000
     assert np.array_equal(features_of(result), features_of(threads)) and result["scores"] == threads["scores"]
 
 
 def test_a_local_cluster_starts_and_stops_by_itself(cli, tmp_path):
     config = write_experiment(tmp_path, features={"kind": "labelled"})
-    runner = start("run", config, "--json", "--no-report", "--set=executor={kind: dask, workers: 1}")
-    out, errors = runner.communicate()
-    assert runner.returncode == 0 and "Traceback" not in errors, errors
-    assert json.loads(out)["scores"] == cli("run", config, "--json", "--no-report", "--jobs-dir=threads")["scores"]
+    cli("submit", config)
+    assert cli("collect", config, "--json", "--set=executor={kind: dask, workers: 1}")["new_shots"] == 6000
+    assert not multiprocessing.active_children()
+    result, threads = (cli("run", config, "--json", "--no-report", f"--jobs-dir={jobs}") for jobs in ("jobs", "other"))
+    assert result["new_shots"] == 0 and result["scores"] == threads["scores"]
 
 
 def test_a_missing_scheduler_is_named(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("gbs_runner.queue.cluster.CONNECT_SECONDS", 0.2)
     config = write_experiment(tmp_path, executor={"kind": "dask", "address": "tcp://127.0.0.1:9"})
     assert "no Dask scheduler" in cli("run", config, code=1)

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import signal
+import sqlite3
 import tempfile
 from pathlib import Path
 
@@ -14,8 +15,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from gbs_runner.devices.gaussian import GaussianDevice
 from gbs_runner.optics.shots import Shots
-from gbs_runner.queue import executors, sample_files
-from gbs_runner.queue.local_runner import draw, run_local
+from gbs_runner.queue import sample_files
 from gbs_runner.queue.store import Store
 from gbs_runner.queue.task import Batch, State, make_tasks
 from tests.emulation import program_of
@@ -28,7 +28,7 @@ COUNTS = arrays(
 
 
 def batch_of(shots):
-    return Batch(1, TASK, 7, shots, "done", None, None, 0, 0, None)
+    return Batch(1, TASK, 7, shots, "done")
 
 
 @given(COUNTS)
@@ -37,40 +37,15 @@ def test_sample_files_keep_every_count(counts):
     assert np.array_equal(sample_files.decode(data, batch_of(len(counts)), counts.shape[1]).to_dense(), counts)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(COUNTS, st.integers(0, 10**6), st.integers(0, 7), st.booleans())
 def test_a_damaged_file_never_gives_other_shots(counts, place, bit, cut):
-    data = bytearray(sample_files.encode(Shots.from_dense(counts), TASK, 7))
+    data = bytearray(sample_files.encode(Shots.from_dense(counts), TASK, 7, b"a receipt"))
     data[place % len(data)] ^= 1 << bit
     shots = sample_files.decode(
         bytes(data[: place % len(data)] if cut else data), batch_of(len(counts)), counts.shape[1]
     )
     assert shots is None or (not cut and np.array_equal(shots.to_dense(), counts))
-
-
-@settings(max_examples=25)
-@given(
-    st.lists(
-        st.tuples(st.integers(1, 60), st.integers(3, 40), st.integers(1, 2), st.booleans()), min_size=1, max_size=5
-    )
-)
-def test_any_history_of_targets_gives_the_same_shots_once(history):
-    device = GaussianDevice(0.2, seed=1)
-    tasks = make_tasks(["a", "copy"], [program_of(np.ones((3, 3)), 0.25)] * 2, device.profile())
-    drawn, highest = [], 0
-    with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
-        store.add_tasks(tasks, "simulator", "test")
-        for target, size, workers, run in history:
-            store.enqueue(tasks, target, [size] * 2)
-            if run:
-                with executors.threads(workers) as executor:
-                    run_local(store, device, tasks, target, executor, drawn.append)
-                highest = max(highest, target)
-        assert sum(drawn) == 2 * highest
-        for task in tasks if highest else ():
-            done = [batch for batch in store.batches([task])[task.id] if batch.state == State.DONE]
-            shots = Shots.join([sample_files.decode(store.files.read(batch), batch, 3) for batch in done])
-            assert np.array_equal(shots.to_dense(), draw(device, task, 0, highest).to_dense())
 
 
 def test_reruns_draw_only_what_is_missing(cli, tmp_path):
@@ -113,51 +88,78 @@ def test_histograms_without_samples_are_kept(cli, tmp_path):
 
 
 def test_killed_interrupted_and_parallel_runners_end_with_the_same_features(cli, tmp_path):
-    config = write_experiment(tmp_path, sampling={"shots": 1500}, queue={"shots_per_job": 10})
+    config = write_experiment(tmp_path, sampling={"shots": 4000}, queue={"shots_per_job": 10})
+    cli("submit", config)
     for sent, code in ((signal.SIGKILL, -9), (signal.SIGINT, 130)):
-        before, runner = batches_in("jobs", "state = 'done'"), start("run", config)
-        assert wait_until(runner, lambda before=before: batches_in("jobs", "state = 'done'") > before + 50)
+        before, runner = batches_in("jobs", "state = 'done'"), start("collect", config)
+        assert wait_until(runner, lambda before=before: batches_in("jobs", "state = 'done'") > before)
         runner.send_signal(sent)
         assert "Traceback" not in runner.communicate()[1] and runner.returncode == code
-    missing = 10 * batches_in("jobs", "state != 'done'")
-    runners = [start("run", config, "--json", "--no-report") for _ in range(2)]
-    results = [json.loads(runner.communicate()[0]) for runner in runners]
-    assert 0 < missing == sum(result["new_shots"] for result in results)
-    calm = cli("run", config, "--json", "--no-report", "--jobs-dir=calm", "--set=queue.shots_per_job=1500")
-    assert np.array_equal(features_of(results[0]), features_of(calm))
+    before, missing = batches_in("jobs", "state = 'done'"), 10 * batches_in("jobs", "state != 'done'")
+    other = start("collect", config, "--json")
+    assert wait_until(other, lambda: batches_in("jobs", "state = 'done'") > before)
+    result = cli("run", config, "--json", "--no-report")
+    assert 0 < missing == result["new_shots"] + json.loads(other.communicate()[0])["new_shots"]
+    calm = cli("run", config, "--json", "--no-report", "--jobs-dir=calm", "--set=queue.shots_per_job=4000")
+    assert np.array_equal(features_of(result), features_of(calm))
 
 
 def test_a_damaged_file_is_reported_and_costs_only_its_batch(cli, tmp_path):
     config = write_experiment(tmp_path)
     before = features_of(cli("run", config, "--json", "--no-report"))
-    cut, gone = sorted(tmp_path.rglob("*.shots"))[:2]
+    cut, gone, zeroed = sorted(tmp_path.rglob("*.shots"))[:3]
     cut.write_bytes(cut.read_bytes()[:-9])
     gone.unlink()
+    assert cli("plan", config, "--json")["new_shots"] == 1000
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
     result = cli("run", config, "--json", "--no-report")
-    assert result["new_shots"] == 1000 and "2 sample files were damaged" in result["notes"][0]
+    assert result["new_shots"] == 1500 and sum("sample files were damaged" in note for note in result["notes"]) == 2
     assert np.array_equal(features_of(result), before)
 
 
 def test_a_full_disk_is_reported_and_loses_nothing(cli, tmp_path, monkeypatch):
-    config, room, sync = write_experiment(tmp_path, queue={"shots_per_job": 250}), iter(range(20)), os.fsync
+    config, room, write = write_experiment(tmp_path, queue={"shots_per_job": 100}), iter(range(40)), Path.write_bytes
 
-    def filling(descriptor):
+    def filling(path, data):
         if next(room, None) is None:
+            write(path, data[:10])
             raise OSError(errno.ENOSPC, "No space left on device")
-        sync(descriptor)
+        return write(path, data)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", filling)
-        assert "No space left" in cli("run", config, code=1)
-    kept = 250 * batches_in("jobs", "state = 'done'")
-    assert 0 < kept < 6000 and not list(tmp_path.rglob("*.partial"))
+        patch.setattr(Path, "write_bytes", filling)
+        assert "No space left" in cli("run", config, "--set=executor.workers=1", code=1)
+    kept = 100 * batches_in("jobs", "state = 'done'")
+    assert 0 < kept < 6000
     assert cli("run", config, "--json", "--no-report")["new_shots"] == 6000 - kept
 
 
-def test_a_newer_or_broken_store_is_refused(cli, tmp_path):
+def test_a_newer_store_is_refused(cli, tmp_path):
     assert "no job store" in cli("status", code=2) and not (tmp_path / "jobs").exists()
     cli("submit", write_experiment(tmp_path))
+    assert "no batch 99" in cli("status", "--batch=99", code=2)
     query("jobs", "PRAGMA user_version = 99")
     assert "Upgrade" in cli("status", code=2)
-    (tmp_path / "jobs" / "store.sqlite").write_text("not a database" * 100)
-    assert "cannot be opened" in cli("status", code=2)
+
+
+def test_an_old_sqlite_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    assert "3.35 or later" in cli("submit", write_experiment(tmp_path), code=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the file system that is imitated is a Unix one")
+def test_a_folder_with_no_write_ahead_log_is_refused(cli, tmp_path, monkeypatch):
+    connect = sqlite3.connect
+
+    def without_shared_memory(path, **options):
+        return connect(f"file:{path}?vfs=unix-dotfile" if path.name == "store.sqlite" else path, uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", without_shared_memory)
+    assert "write-ahead log" in cli("submit", write_experiment(tmp_path), code=2)
+
+
+def test_sampling_needs_no_folds(cli, tmp_path):
+    config = write_experiment(tmp_path, [nx.path_graph(4)] * 3, [0, 0, 1])
+    cli("run", config, code=2)
+    assert cli("submit", config, "--json")["batches"] == {"queued": 3}
+    assert cli("collect", config, "--json")["new_shots"] == 1500

@@ -1,184 +1,185 @@
-"""Edge lists: two nodes on each row, perhaps with further columns and a header."""
+"""Edge lists: two nodes on each row. Every other column is given a meaning, or is named as unused."""
 
 import ast
-import csv
-import io
 import re
-from collections import Counter
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import build_graphs, text_array
-from gbs_runner.graphs.networks import unused_weights
+from gbs_runner.graphs.networks import unused_attributes
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import lines_of, read_text, stem_of
+from gbs_runner.graphs.readers import edge_layout
+from gbs_runner.graphs.readers.delimited import TextTable, open_table
+from gbs_runner.graphs.readers.files import BINARY_TABLES, lines_of, read_text, stem_of, suffix_of
 from gbs_runner.graphs.readers.nodes import number_nodes
-from gbs_runner.graphs.readers.numeric import plain_numbers
-from gbs_runner.graphs.readers.reading import Reading, refuse_options
-from gbs_runner.graphs.readers.table import Table, mostly_numbers
-from gbs_runner.graphs.values import as_text, find_name, is_number, parse_numbers, simplified
+from gbs_runner.graphs.readers.reading import Reading, accept_options
+from gbs_runner.graphs.readers.table import Table
+from gbs_runner.graphs.values import as_text, find_name, parse_numbers, simplified
 
-_END_TITLES = [
-    *(("source", "target"), ("from", "to"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("start", "end")),
-    *(("source", "destination"), ("origin", "destination"), ("sender", "receiver"), ("head", "tail"), ("ego", "alter")),
-]
-_STEMS = ("node", "vertex", "id", "protein", "gene", "person", "user", "actor", "atom", "name")
-_END_TITLES += [(stem + first, stem + second) for stem in _STEMS for first, second in ("12", "ab", "ij", "uv")]
-_GRAPH_TITLES = ("graph", "graphid", "graphname", "network", "networkid")
-_WITH_DICT = re.compile(r"^\S+ \S+ \{.*\}[ \t]*$", re.MULTILINE)
+_GRAPH_TITLE = re.compile(r"(graph|network|molecule|mol|compound)(id|name|index|number)?")
+_WITH_DICT = re.compile(r"^\S.*[ \t]\{(?:['\"].*)?\}[ \t]*$", re.MULTILINE)
+_KONECT = re.compile(r"% *(sym|asym|bip)\b", re.IGNORECASE)
+_FLAGS = {"yes": "1", "true": "1", "y": "1", "no": "0", "false": "0", "n": "0"}
 
 
-def _end_columns(cells: list[str]) -> tuple[int, int] | None:
-    titles = [re.sub(r"(?<=.)(node)?(id)?$", "", simplified(cell[:30]), count=1) for cell in cells[:30]]
-    return next(((titles.index(a), titles.index(b)) for a, b in _END_TITLES if a in titles and b in titles), None)
-
-
-def is_header(cells: list[str]) -> bool:
-    """Whether the row names the two ends of an edge."""
-    return not is_number(cells[0]) and _end_columns(cells) is not None and not any(map(is_number, cells))
-
-
-def open_table(path: Path) -> Table:
-    """The file as a table, with networkx's `1 2 {'weight': 3}` spread into columns."""
+def open_edges(path: Path, options: DatasetOptions) -> tuple[Table, DatasetOptions]:
+    """The file as a table, and the options with what the file itself declares."""
+    if suffix_of(path) in BINARY_TABLES:
+        return open_table(path, options), options
     text = read_text(path)
-    return _spread_dicts(path, text) if "{" in text[:4096] and _WITH_DICT.search(text[:4096]) else Table(path, text)
+    if konect := _KONECT.match(text):
+        update = {"format": "konect", "bipartite": options.bipartite or konect[1].lower() == "bip"}
+        return TextTable(path, text, header=False, comments=True), options.model_copy(update=update)
+    if "}" in text[:4096] and _WITH_DICT.search(text[:4096]):
+        return _spread_dicts(path, text), options
+    return TextTable(path, text, options.header, options.comments), options
 
 
 def _spread_dicts(path: Path, text: str) -> Table:
-    parsed: dict[str, dict] = {"": {}}
+    """networkx's `1 2 {'weight': 3}`, with a column for each key."""
+    parsed: dict[str, dict] = {}
     rows = []
     for number, line in enumerate(lines_of(text), 1):
-        ends, brace, rest = ("" if line.startswith("#") else line).partition("{")
-        literal = (brace + rest).strip()
+        if not line.strip() or (line.startswith("#") and not line.rstrip().endswith("}")):
+            continue
+        *nodes, literal = [*line.split("\t" if "\t" in line else None, 2), "{}"][:3]
         if literal not in parsed:
-            try:  # NumPy's numbers print as np.float64(0.5)
-                parsed[literal] = dict(ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", literal[:10_000])))
-            except ValueError, SyntaxError, TypeError, RecursionError:
-                raise InputError(f"{path}, line {number}: {literal[:60]!r} is not a plain dict. Correct it.") from None
-        nodes = ends.split()
-        if len(nodes) not in (0, 2):
-            raise InputError(f"{path}, line {number}: {ends[:60]!r} is not two nodes. Use names without spaces.")
-        rows.append((nodes, parsed[literal]))
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError):  # NumPy prints np.float64(0.5)
+                parsed[literal] = {**ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", literal[:10_000]))}
+        if literal not in parsed or len(nodes) != 2:
+            raise InputError(f"{path}, line {number}: {line[:60]!r} is not two nodes and a plain dict. Correct it.")
+        rows.append((number, nodes, parsed[literal]))
     names = list(dict.fromkeys(name for values in parsed.values() for name in values))
     if len(names) > 100:
         raise InputError(f"{path} has {len(names):,} edge attributes, and the limit is 100. Keep those that you need.")
-    spread = io.StringIO()  # with one row for each line, so that messages name the right line
-    csv.writer(spread, delimiter="\t", lineterminator="\n").writerows(
-        nodes and [*nodes, *(values.get(name, "") for name in names)] for nodes, values in rows
-    )
-    table = Table(path, spread.getvalue(), "\t")
+    spread = [(line, [*nodes, *(str(values.get(name, "")) for name in names)]) for line, nodes, values in rows]
+    table = Table(path, spread, True)
     table.header = ["source", "target", *map(str, names)]
     return table
 
 
 def read(path: Path, options: DatasetOptions) -> Reading:
-    """The file's graph, or one for each value of a column `graph`."""
-    return read_table(open_table(path), options)
+    """The file's graph, or one for each value of a column that names graphs."""
+    return read_table(*open_edges(path, options))
 
 
 def read_table(table: Table, options: DatasetOptions) -> Reading:
-    """Nodes that are numbers come in their order, and others in the order of their first edge."""
-    path = Path(table.path)
-    refuse_options(options, path, "an edge list", "smiles", "node_label")
-    if table.header is None:
-        _find_header(table)
-    if table.width < 2 and table.sample():
-        raise InputError(
-            f"{table.place_of_row(0)} has one value, {table.sample()[0][0][:40]!r}. An edge has two nodes."
-        )
-    titles = (
-        table.titles() if table.header else ["source", "target", "weight", *table.titles()[3:]][: max(table.width, 2)]
-    )
-    graph_columns = [column for column, title in enumerate(titles) if simplified(title) in _GRAPH_TITLES]
-    by_graph = graph_columns[0] if graph_columns and len(titles) > 2 else None
-    is_indexed = table.header is not None and not table.header[0]
-    free = [column for column in range(is_indexed, len(titles)) if column != by_graph]
-    ends = _end_columns(titles) or free[:2]
-    if len(ends) < 2:
-        raise InputError(f"{path} has no two columns of nodes. Start it with the header 'source,target'.")
-    others = {titles[column]: column for column in free if column not in ends}
-    reading = Reading(path, notes=table.notes())
+    """The same for a table that is open."""
+    accept_options(options, table.path, "an edge list", "weight", "edge_label", "ends", "graph", "bipartite")
+    edge_layout.find_header(table, options)
+    reading = Reading(table.path, notes=table.notes)
     if not table.sample():
         return reading
-    if table.header and not _end_columns(titles):
-        reading.notes.append(f"Each edge joins {titles[ends[0]]!r} and {titles[ends[1]]!r}.")
+    if table.width < 2:
+        raise InputError(f"{table.place_of_row(0)} has one value, {table.sample()[0][0][:40]!r}. An edge has two.")
+    columns = table.columns()
+    ends, by_graph, others = _roles(table, columns, options)
+    sources, targets = (columns[at] for at in ends)
+    edge_layout.check_first_row(table, sources, targets, ends)
+    if options.bipartite:
+        sources, targets = [cell and f"left {cell}" for cell in sources], [cell and f"right {cell}" for cell in targets]
+    groups = None if by_graph is None else columns[by_graph]
+    names, sizes, node_names, pairs = number_nodes(sources, targets, groups, table.place_of_row)
+    names = names or [stem_of(Path(table.path))]
 
-    weight = label = None
-    if options.weight is not None:
-        weight = others[find_name(options.weight, others, "weight", path)]
-    else:
-        reading.notes += [unused_weights(name) for name in others if simplified(name) in ("weight", "value")]
-    if options.edge_label is not None:
-        label = others[find_name(options.edge_label, others, "edge_label", path)]
-    else:
-        label = next((column for name, column in others.items() if simplified(name) in ("label", "edgelabel")), None)
-
-    weights = labels = None
-    numbers = plain_numbers(table) if by_graph is None and label is None else None
-    if numbers is not None and numbers.shape[1] == len(titles) and _are_whole(ids := numbers[:, list(ends)]):
-        distinct, pairs = _rank(ids.astype(np.int64))
-        names, sizes, node_names = [stem_of(path)], [len(distinct)], list(map(str, distinct.tolist()))
-        weights = None if weight is None else numbers[:, weight]
-    else:
-        columns = table.columns()
-        groups = None if by_graph is None else columns[by_graph]
-        names, sizes, node_names, pairs = number_nodes(table, columns[ends[0]], columns[ends[1]], groups)
-        if weight is not None:
-            weights = parse_numbers(columns[weight], table.place_of_row)
-        if label is not None and any(columns[label]):
-            labels = text_array(list(map(as_text, columns[label])), str(path))
+    weight = options.weight and find_name(options.weight, others, "weight", table.path)
+    label = options.edge_label and find_name(options.edge_label, others, "edge_label", table.path)
+    unused = {name: cells for name, cells in others.items() if name not in (weight, label)}
+    _take_graph_columns(reading, unused, np.searchsorted(np.cumsum(sizes), pairs[:, 0], side="right"), options)
+    label = label or next((name for name in unused if simplified(name) in ("label", "edgelabel")), None)
+    weights = parse_numbers(_as_numbers(others[weight]), table.place_of_row) if weight else None
+    labels = text_array(list(map(as_text, others[label])), str(table.path)) if label and any(others[label]) else None
     reading.graphs = build_graphs(names, sizes, pairs, weights, None, labels, node_names, reading.notes)
-    if weights is None and sum(len(graph.edges) for graph in reading.graphs) < pairs.size // 2:
+    reading.places = [Path(table.path).name] if by_graph is None else [f"{table.titles()[by_graph]} {n}" for n in names]
+
+    are_repeats = weights is None and sum(len(graph.edges) for graph in reading.graphs) < len(pairs)
+    is_complete = len(pairs) > 2 and all(2 * len(own.edges) >= own.nodes * (own.nodes - 1) for own in reading.graphs)
+    for name, cells in unused.items():
+        if by_graph is None and not edge_layout.MEASURES.search(name):
+            _check_one_graph(table, name, cells, pairs, ends)
+        if not weight and (name != label or (is_complete and not options.drop_edge_labels)):
+            _check_all_are_edges(table, name, cells, is_complete and name != label)
+    if are_repeats:
         reading.notes.append("Some pairs of nodes are listed twice, or in both directions. Each is one edge.")
-    reading.places = [path.name] if by_graph is None else [f"{titles[by_graph]} {name}" for name in names]
+    reading.notes += unused_attributes([name for name in unused if name != label], "edge")
     return reading
 
 
-def _are_whole(ids: np.ndarray) -> bool:
-    return ids.dtype.kind == "i" or bool((ids == np.rint(ids)).all() and np.abs(ids).max() < 2**53)
+def _roles(
+    table: Table, columns: list[list[str]], options: DatasetOptions
+) -> tuple[tuple[int, int], int | None, dict[str, list[str]]]:
+    """The columns of the ends and of the graphs' names, and the others by title."""
+    titles = table.titles()
+    ends = options.ends and tuple(titles.index(find_name(name, titles, "ends", table.path)) for name in options.ends)
+    if table.header is None and len(titles) > 2 and 2 not in (ends or ()):
+        titles[2] = "weight"
+    ignored = set(map(simplified, options.ignore))
+    free = [at for at in range(table.is_indexed, len(titles)) if any(columns[at]) or titles[at] != f"column {at + 1}"]
+    free = [at for at in free if simplified(titles[at]) not in ignored]
+    by_graph = next((at for at in free if len(free) > 2 and _GRAPH_TITLE.fullmatch(simplified(titles[at]))), None)
+    if options.graph is not None:
+        by_graph = titles.index(find_name(options.graph, titles, "graph", table.path))
+    named = {simplified(name) for name in (options.weight, options.edge_label, *options.label_columns) if name}
+    known = edge_layout.end_columns(titles)
+    rest = [at for at in free if at != by_graph and simplified(titles[at]) not in named]
+    if len(rest) < 2 or options.format == "konect":
+        rest = [at for at in free if at != by_graph][:2]
+    first, second = ends or known or edge_layout.guess_ends(table, columns, rest)
+    if by_graph in (first, second):
+        by_graph = None
+    return (first, second), by_graph, {titles[at]: columns[at] for at in free if at not in (first, second, by_graph)}
 
 
-def _rank(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers, and each number's position among them."""
-    if ids.min() < 0 or ids.max() > 10 * ids.size:
-        return np.unique(ids, return_inverse=True)
-    used = np.bincount(ids.ravel()) > 0  # no sort is needed for numbers that are small
-    return np.flatnonzero(used), (np.cumsum(used) - 1)[ids]
+def _take_graph_columns(
+    reading: Reading, unused: dict[str, list[str]], owner: np.ndarray, options: DatasetOptions
+) -> None:
+    """A column with one value for each graph describes the graphs. On the edges, a class would give itself away."""
+    named = {simplified(name) for name in (*options.label_columns, options.group, options.split, options.id) if name}
+    owners = owner.tolist() if unused else []
+    for name, cells in list(unused.items()):
+        values = dict(zip(owners, cells, strict=True))
+        if simplified(name) not in ("weight", "value") and list(map(values.__getitem__, owners)) == cells:
+            reading.columns[name] = [values[graph] for graph in range(len(values))]
+            if len(set(values.values())) == 1:
+                reading.used.add(name)  # it is no candidate for the label
+            if len(values) > 1 or simplified(name) in named:
+                del unused[name]
+                reading.notes.append(
+                    f"{name!r} has one value for each graph, so it describes the graphs, not the edges."
+                )
 
 
-def _find_header(table: Table) -> None:
-    rows = [cells for _, cells in table.head]
-    if not rows or all(map(is_number, rows[-1][:2])):
-        table.find_header(mostly_numbers, is_header)
+def _as_numbers(cells: list[str]) -> list[str]:
+    return [_FLAGS[cell.casefold()] for cell in cells] if all(cell.casefold() in _FLAGS for cell in cells) else cells
+
+
+def _check_one_graph(table: Table, name: str, cells: list[str], pairs: np.ndarray, ends: tuple[int, int]) -> None:
+    """Ask about a column that stands before the ends, or under whose values the same pairs come again."""
+    if table.header is None or not 1 < len(set(cells)) < len(cells) or any("." in as_text(cell) for cell in cells[:40]):
         return
-    # The nodes have names, so a header differs from an edge only in that its words do not come again.
-    uses = Counter(cell for cells in rows for cell in cells[:2] if cell)
-    has_numbers = any(map(is_number, rows[-1][2:]))
-    top = [cells for cells in rows if sum(map(bool, cells)) > 1][:1]
-
-    def is_known(cells: list[str]) -> bool:
-        # Nodes may well be called node1 and node2.
-        return is_header(cells) and all(uses[cell] <= 1 or _only_as_header(cell, cells, rows) for cell in cells[:2])
-
-    def is_data(cells: list[str]) -> bool:
-        if sum(map(bool, cells)) < 2 or (table.separator == " " and len(cells) != table.width):
-            return any(uses[cell] > 1 for cell in cells[:1])
-        return any(map(is_number, cells)) if has_numbers else bool(cells[0])
-
-    titled = next((cells for cells in rows[:5] if is_known(cells)), None)
-    table.find_header(lambda cells: titled is None and is_data(cells), lambda cells: cells is titled)
-    if table.header is None and not has_numbers and top and len(table.sample()) > 1:
-        first = table.sample()[0][:2]
-        later = (cells for _, cells in islice(table.rows(ragged=True), 1, None))
-        if not any(cell in first for cells in later for cell in cells[:2]):
-            raise InputError(
-                f"{table.place_of_row(0)}: {' and '.join(map(repr, first))} occur nowhere else, so this may be an "
-                "edge or a header. Start the file with the header 'source,target', in the file's own separator."
-            )
+    listed_pairs = list(map(tuple, pairs.tolist()))
+    if table.titles().index(name) < min(ends) or len(set(listed_pairs)) < len(
+        set(zip(cells, listed_pairs, strict=True))
+    ):
+        raise InputError(
+            f"{table.path} could be one graph, or one for each value of {name!r}, such as {cells[0]!r} in "
+            f"{table.place_of_row(0)}. Set `ignore: [{name}]` for one graph, or `graph: {name}`."
+        )
 
 
-def _only_as_header(cell: str, header: list[str], rows: list[list[str]]) -> bool:
-    return all(row == header for row in rows if cell in row[:2])
+def _check_all_are_edges(table: Table, name: str, cells: list[str], is_complete: bool) -> None:
+    """Ask about a column whose zeros may mark pairs that are not joined."""
+    try:
+        values = parse_numbers(_as_numbers(cells), str)
+    except InputError:
+        return
+    is_flag = np.isin(values, (0, 1)).all()
+    if values.any() and not values.all() and (is_flag or is_complete or simplified(name) in ("weight", "value")):
+        row = int(np.argmax(values == 0))
+        raise InputError(
+            f"{table.place_of_row(row)}: {name!r} is {cells[row]!r}, so this pair may be no edge. Set "
+            f"`weight: {name}` to leave such pairs out, or `ignore: [{name}]` to make every row an edge."
+        )

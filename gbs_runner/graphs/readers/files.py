@@ -15,6 +15,7 @@ MAX_FILE = 1024 * MB
 MAX_UNPACKED = 512 * MB
 MAX_RATIO = 100  # real graph and click files pack about 3 to 30 times, and a bomb about 1,000 times
 ALWAYS_UNPACKED = 32 * MB
+BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 def suffix_of(path: Path) -> str:
@@ -32,7 +33,7 @@ def explained(path: Path) -> Iterator[None]:
     """Turn the ways in which reading a file can fail into messages."""
     try:
         yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}. Check the path.") from None
@@ -86,10 +87,10 @@ def unzip(
             yield stream.read(member.file_size + 1)
 
 
-def decode(content: bytes, path: object) -> str:
+def decode(content: bytes, path: object, errors: str = "strict") -> str:
     """UTF-8 text whose lines end in a line feed."""
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(

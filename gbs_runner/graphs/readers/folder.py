@@ -10,10 +10,13 @@ from gbs_runner.graphs.readers import FORMAT_OF_SUFFIX, TABLE_SUFFIXES, read_fil
 from gbs_runner.graphs.readers.files import stem_of, suffix_of
 from gbs_runner.graphs.readers.reading import Reading
 from gbs_runner.graphs.readers.tu import is_tu
-from gbs_runner.graphs.values import listed
+from gbs_runner.graphs.values import listed, simplified
 
 _LABEL_TABLE = re.compile(r"(.*[-_ .])?(labels|classes|targets|metadata)|label|class|target|y", re.IGNORECASE)
-_ABOUT = re.compile(r"[.~]|__MACOSX|readme|licen[cs]e|credit|citation|notes\.", re.IGNORECASE)
+_ABOUT = re.compile(
+    r"[.~]|__MACOSX|readme|licen[cs]e|credit|citation|notes\.|(meta(data)?|info|config|manifest|.*schema)\.json",
+    re.IGNORECASE,
+)
 
 
 def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tuple[Reading, Path | None]:
@@ -22,7 +25,7 @@ def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tu
     others = [entry for entry in entries if table is None or entry.resolve() != table.resolve()]
     files = [entry for entry in others if entry.is_file()]
     tables = [file for file in files if suffix_of(file) in TABLE_SUFFIXES]
-    graph_files = [file for file in files if FORMAT_OF_SUFFIX.get(suffix_of(file)) not in (None, "delimited", "tu")]
+    graph_files = [file for file in files if FORMAT_OF_SUFFIX.get(suffix_of(file)) not in (None, "tabular", "tu")]
     if options.format:
         of_format = [file for file in graph_files if FORMAT_OF_SUFFIX[suffix_of(file)] == options.format]
         graph_files = of_format or [file for file in files if suffix_of(file) not in FORMAT_OF_SUFFIX]
@@ -39,6 +42,7 @@ def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tu
         raise InputError(f"{folder} holds no graph files. {found}Name the folder with the graphs, or set `format`.")
 
     reading = _concatenate(folder, {file: read_file(file, options) for file in graph_files})
+    _check_edge_labels(reading, options)
     if table is None and len(evident) == 1:
         table = evident[0]
     elif table is None:
@@ -47,6 +51,18 @@ def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tu
     if unread := [entry.name for entry in others if entry not in read]:
         reading.notes.append(f"Not read: {listed(unread)}.")
     return reading, table
+
+
+def _check_edge_labels(reading: Reading, options: DatasetOptions) -> None:
+    """An edge list's column `label` that is constant in each file may be the class, which would give itself away."""
+    for name in reading.used if options.edge_label is None else ():
+        cells = reading.columns.get(name, [""])
+        is_on_edges = any(graph.edge_labels is not None for graph in reading.graphs)
+        if simplified(name) == "label" and is_on_edges and all(cells) and len(set(cells)) > 1:
+            raise InputError(
+                f"{reading.path}: {name!r} has one value in each file, such as {cells[0]!r} in {reading.places[0]}. "
+                f"Set `label: {name}` if it is the graph's class, or `edge_label: {name}` if it labels the edges."
+            )
 
 
 def _natural_order(path: Path) -> tuple[list[str], str]:

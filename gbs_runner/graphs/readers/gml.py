@@ -11,25 +11,27 @@ from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import read_text
 from gbs_runner.graphs.readers.reading import Reading, of_networks
 
-_OPENING = re.compile(r'"[^"]*"|#[^\n]*|(\bgraph\s*\[)')
+_TOKEN = re.compile(
+    r'"[^"]*"|#[^\n]*|(?P<opening>\bgraph\s*\[)|(?P<key>\b[a-z]\w*+\s++)'
+    r"(?:(?P<digits>[-+]?\d++)(?=e[-+]?\d)|(?P<sign>[-+]?)(?P<word>nan|inf)(?:inity)?\b)",
+    re.IGNORECASE,
+)
 
 
 def read(path: Path, options: DatasetOptions) -> Reading:
     """The file's graph. Nodes are known by their `id`, since many files give them no `label`."""
-    text = read_text(path)
+    text = _TOKEN.sub(_for_networkx, read_text(path))
     try:
-        try:
-            graph = nx.parse_gml(text, label=None)
-        except nx.NetworkXError as error:
-            if "is duplicated" not in str(error) or "edge" not in str(error):
-                raise
-            # networkx accepts repeated edges only in a file that announces them.
-            start = next(match.end() for match in _OPENING.finditer(text) if match[1])
-            graph = nx.parse_gml(f"{text[:start]} multigraph 1 {text[start:]}", label=None)
+        graph = nx.parse_gml(text, label=None)
     except RecursionError:
         raise InputError(f"{path} nests its brackets hundreds deep, which no graph needs. Export it again.") from None
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"{path} is not valid GML ({str(error)[:200]}). Correct it, or export it again.") from None
-    network = Network(dict(graph.nodes(data=True)), list(graph.edges(data=True)), graph.graph, graph.is_directed(), 1)
-    # In GML, `label` is the node's name unless a graph repeats one.
-    return of_networks(path, [network])
+    return of_networks(path, [Network.of(graph, names_from=1)], options)
+
+
+def _for_networkx(token: re.Match[str]) -> str:
+    """networkx reads 5e-05 as 5, knows NaN and Inf only in capitals, and refuses repeated edges unless told."""
+    if token["word"]:
+        return token["key"] + ("NAN" if token["word"].lower() == "nan" else f"{token['sign'] or '+'}INF")
+    return token[0] + (".0" if token["digits"] else " multigraph 1 " if token["opening"] else "")

@@ -7,6 +7,7 @@ from gbs_runner.errors import InputError
 from gbs_runner.graphs.dataset import Excluded
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers import FORMAT_OF_SUFFIX
+from gbs_runner.graphs.readers.delimited import open_table
 from gbs_runner.graphs.readers.files import stem_of, suffix_of
 from gbs_runner.graphs.readers.reading import Reading, name_rank
 from gbs_runner.graphs.readers.table import Row, Table
@@ -19,8 +20,8 @@ def join_label_table(reading: Reading, path: Path, options: DatasetOptions) -> N
     """Add the table's columns to the reading. A graph without a row gets empty cells."""
     names = [graph.name for graph in reading.graphs]
     keys = {_key(name) for name in names}
-    table = Table(path)
-    named = [simplified(title) for title in (*options.label_columns, options.group, options.split) if title]
+    table = open_table(path, DatasetOptions(comments=options.comments))
+    named = [simplified(title) for title in (*options.label_columns, options.group, options.split, options.id) if title]
     repeated = Counter(cell for _, cells in table.head for cell in cells if table.width == 1)
     table.find_header(
         is_data=lambda cells: (
@@ -41,7 +42,9 @@ def join_label_table(reading: Reading, path: Path, options: DatasetOptions) -> N
     used = set(row_of_graph)
     for index, (line, cells) in enumerate(rows):
         if index not in used and key_column is not None and _key(cells[key_column]) not in keys:
-            reading.strays.append(Excluded(cells[key_column], f"{path.name}, line {line}", "a label without a graph"))
+            reading.strays.append(
+                Excluded(cells[key_column], f"{path.name}, {table.unit} {line}", "a label without a graph")
+            )
 
     def place(graph: int) -> str:
         row = row_of_graph[graph]
@@ -51,13 +54,13 @@ def join_label_table(reading: Reading, path: Path, options: DatasetOptions) -> N
         reading.used.update(reading.columns)
     reading.labels = []
     for column, title in enumerate(titles):
-        is_row_index = column == 0 and table.header is not None and not table.header[0]
+        is_row_index = column == 0 and table.is_indexed
         if not is_row_index and (column != key_column or simplified(title) in named):
             reading.columns[title] = ["" if row is None else rows[row][1][column] for row in row_of_graph]
             reading.used.discard(title)
             reading.column_places[title] = place
     how = "in the order of its rows" if key_column is None else f"by {titles[key_column]!r}"
-    reading.notes += [*table.notes(), f"{path.name} is matched to the graphs {how}."]
+    reading.notes += [*table.notes, f"{path.name} is matched to the graphs {how}."]
 
 
 def _name(cell: str) -> str:

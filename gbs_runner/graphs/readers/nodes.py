@@ -1,44 +1,33 @@
-"""Numbering the nodes that an edge list calls by name."""
+"""Numbering the nodes that an edge list calls by name. Names are text, unless all are plain integers."""
 
+import unicodedata
+from contextlib import suppress
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 
 from gbs_runner.errors import InputError
-from gbs_runner.graphs.readers.files import stem_of
-from gbs_runner.graphs.readers.table import Table
-from gbs_runner.graphs.values import Place, as_text, folded, is_missing, is_number, normalised
+from gbs_runner.graphs.values import Place, as_number, as_text, folded, is_missing, is_number
 
 
 def number_nodes(
-    table: Table, sources: list[str], targets: list[str], graphs: list[str] | None
+    sources: list[str], targets: list[str], graphs: list[str] | None, place: Place
 ) -> tuple[list[str], list[int], list[str], np.ndarray]:
-    """The graphs' names and sizes, the nodes' names, and each row's pair of nodes.
-
-    Args:
-        table: The edge list.
-        sources: Each row's first node.
-        targets: Each row's second node.
-        graphs: Each row's graph, or None if there is only one.
-    """
+    """The names of `graphs` and their sizes, the nodes' names, and each row's pair of nodes."""
     if graphs is None:
-        names, pairs = _one_graph(sources, targets, table.place_of_row)
-        return [stem_of(Path(table.path))], [len(names)], names, pairs
+        names, pairs = _one_graph(sources, targets, place)
+        return [], [len(names)], names, pairs
     if "" in graphs:
-        raise InputError(f"{table.place_of_row(graphs.index(''))} does not name its graph. Fill in every row.")
+        raise InputError(f"{place(graphs.index(''))} does not name its graph. Fill in every row.")
     groups: dict[str, list[int]] = {}
     for row, graph in enumerate(graphs):
-        groups.setdefault(as_text(graph), []).append(row)
+        groups.setdefault(graph, []).append(row)
     sizes: list[int] = []
     node_names: list[str] = []
     pairs = np.empty((len(sources), 2), np.int64)
     for rows in groups.values():
-
-        def place(index: int, rows: list[int] = rows) -> str:
-            return table.place_of_row(rows[index])
-
-        names, own = _one_graph([sources[row] for row in rows], [targets[row] for row in rows], place)
+        ends = [sources[row] for row in rows], [targets[row] for row in rows]
+        names, own = _one_graph(*ends, lambda index, rows=rows: place(rows[index]))  # type: ignore[misc]
         pairs[rows] = own + len(node_names)
         sizes.append(len(names))
         node_names += names
@@ -46,28 +35,34 @@ def number_nodes(
 
 
 def _one_graph(sources: list[str], targets: list[str], place: Place) -> tuple[list[str], np.ndarray]:
+    """Nodes that are numbers come in their order, and others in the order of their first edge."""
     cells = sources + targets
     cells[::2], cells[1::2] = sources, targets
+    with suppress(ValueError, OverflowError):
+        distinct, nodes, uses = np.unique(np.fromiter(map(int, cells), np.int64), False, True, True)
+        names = list(map(str, distinct.tolist()))
+        # Every other spelling of an integer, such as 01 or +1, is longer than the plain one.
+        if (text := "".join(cells)).isascii() and len(text) == uses @ np.fromiter(map(len, names), np.int64):
+            return names, nodes.reshape(-1, 2)
     first_seen: dict[str, int] = {}
     firsts = np.fromiter(map(first_seen.setdefault, cells, count()), np.int64, len(cells))
-    spelling = dict(zip(first_seen, map(normalised, first_seen), strict=True))
-
-    def place_of(name: str) -> str:
-        return place(next(first_seen[cell] for cell in spelling if spelling[cell] == name) // 2)
-
-    names = list(dict.fromkeys(spelling.values()))
-    words = [name for name in names if not is_number(name)]
+    spellings = [
+        cell if cell.isascii() else unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in first_seen
+    ]
+    names = list(dict.fromkeys(spellings))
+    numbers = sum(map(is_number, names))
     alike: dict[str, str] = {}
-    for word in words:
+    for name in names:
         # "NA" is a name among names (Namibia, North America) but a gap among numbers.
-        if not word or (2 * len(words) < len(names) and is_missing(word)):
-            raise InputError(f"{place_of(word)} lacks one of the edge's two nodes. Add it, or remove the row.")
-        if len(word) > 1 and (other := alike.setdefault(folded(word), word)) != word:
-            raise InputError(
-                f"{place_of(word)}: is {word!r} the node {other!r}? If so, spell them alike. If not, rename one."
-            )
-    if not words:
-        names.sort(key=lambda name: float(name.replace(",", ".").replace("−", "-")))
+        is_gap = not name or (2 * numbers > len(names) and is_missing(name))
+        other = alike.setdefault(name if len(name) == 1 else folded(as_text(name)), name)
+        if is_gap or other != name:
+            where = place(list(first_seen.values())[spellings.index(name)] // 2)
+            if is_gap:
+                raise InputError(f"{where} lacks one of the edge's two nodes. Add it, or remove the row.")
+            raise InputError(f"{where}: is {name!r} the node {other!r}? If so, spell them alike. If not, rename one.")
+    if numbers == len(names):
+        names.sort(key=as_number)
     position, nodes = dict(zip(names, count())), np.empty(len(cells), np.int64)
-    nodes[list(first_seen.values())] = list(map(position.__getitem__, spelling.values()))
+    nodes[list(first_seen.values())] = list(map(position.__getitem__, spellings))
     return names, nodes[firsts].reshape(-1, 2)

@@ -13,6 +13,7 @@ from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import stem_of
 from gbs_runner.graphs.values import Place, as_text, simplified
 
+_OF_NETWORKS = ("weight", "node_label", "edge_label", "node_weight", "node_attributes")
 _NAME_WORDS = ("name", "id", "identifier", "title", "file", "filename", "path", "index", "idx", "number", "num", "no")
 _THINGS = ("", "mol", "molecule", "compound", "cmpd", "drug", "graph", "network", "sample", "chembl", "zinc", "row")
 _NAME_COLUMNS = [
@@ -83,15 +84,16 @@ class Reading:
         self.columns = {name: [record.get(name, "") for record in records] for name in names}
 
 
-def refuse_options(options: DatasetOptions, path: Path, kind: str, *names: str) -> None:
+def accept_options(options: DatasetOptions, path: object, kind: str, *accepted: str) -> None:
     """Stop where an option would be ignored."""
-    for name in names:
-        if getattr(options, name) is not None:
+    for name in ("smiles", "ends", "graph", "bipartite", *_OF_NETWORKS):
+        if name not in accepted and getattr(options, name):
             raise InputError(f"`{name}` does not apply to {path}, which holds {kind}. Leave it out.")
 
 
-def of_networks(path: Path, networks: list[Network]) -> Reading:
+def of_networks(path: Path, networks: list[Network], options: DatasetOptions) -> Reading:
     """A file's networks, with their own attributes as columns."""
+    accept_options(options, path, "a network", *_OF_NETWORKS)
     reading = Reading(path, networks=dict(enumerate(networks)), numbered=len(networks) > 1)
     for number, network in enumerate(networks, 1):
         name = as_text(network.attributes.get("name")) or f"{stem_of(path)}-{number}"

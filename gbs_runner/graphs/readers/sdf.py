@@ -6,10 +6,10 @@ from pathlib import Path
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs import molecules
-from gbs_runner.graphs.build import MAX_GRAPHS
+from gbs_runner.graphs.build import check_graph_count
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import read_text
-from gbs_runner.graphs.readers.reading import Reading, name_rank, refuse_options
+from gbs_runner.graphs.readers.files import decode, read_bytes
+from gbs_runner.graphs.readers.reading import Reading, accept_options, name_rank
 
 _END = re.compile(r"\n\$\$\$\$[ \t]*(?=\n|\Z)")
 _PROPERTY = re.compile(r"\n>[^<\n]*<([^\n]*)>[^\n]*((?:\n(?!> *<)[ \t]*\S[^\n]*)*)")
@@ -17,18 +17,20 @@ _PROPERTY = re.compile(r"\n>[^<\n]*<([^\n]*)>[^\n]*((?:\n(?!> *<)[ \t]*\S[^\n]*)
 
 def read(path: Path, options: DatasetOptions) -> Reading:
     """One graph for each record. Splitting the records here keeps the name and line of those that RDKit rejects."""
-    refuse_options(options, path, "molecules in SDF", "smiles", "weight", "node_label", "edge_label")
+    accept_options(options, path, "molecules in SDF")
     reading, records = Reading(path), []
-    text = read_text(path)
-    if text.count("\n$$$$") > MAX_GRAPHS:
-        raise InputError(f"{path} has more than {MAX_GRAPHS:,} molecules, which is the limit. Split it.")
+    # The format names no encoding. As escapes, other bytes than UTF-8's stay visible and distinct.
+    text = decode(read_bytes(path), path, "backslashreplace")
+    check_graph_count(text.count("\n$$$$"), path)
     for number, (line, record) in enumerate(_records(text), 1):
         block, end, data = record.partition("\nM  END")
+        if "\nM  END" in data:
+            raise InputError(f"{path}, line {line}: this record holds two molecules. End each with a line '$$$$'.")
         records.append({name: value.strip() for name, value in _PROPERTY.findall(data)})
-        name = block.partition("\n")[0].strip() or _name(records[-1]) or f"molecule {number}"
-        reading.add_molecule(
-            molecules.from_block, (block + end + "\n").encode(), name, f"molecule {number}, line {line}"
-        )
+        lines = (block + end).split("\n")
+        name = lines[0].strip() or _name(records[-1]) or f"molecule {number}"
+        block = "\n".join([*lines[:3], *filter(str.strip, lines[3:]), ""])  # only the header's lines may be empty
+        reading.add_molecule(molecules.from_block, block.encode(), name, f"molecule {number}, line {line}")
     reading.set_columns(records)
     return reading
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.reading import Reading, name_rank, refuse_options
-from gbs_runner.graphs.readers.separators import SPACES
+from gbs_runner.graphs.readers.delimited import SPACES, TextTable, open_table
+from gbs_runner.graphs.readers.reading import Reading, accept_options, name_rank
 from gbs_runner.graphs.readers.table import Table
 from gbs_runner.graphs.values import find_name, is_missing, is_number, listed, simplified
+lazy from gbs_runner.graphs.molecules import from_smiles
 
 # Only the alphabet of SMILES, to tell columns apart without RDKit. RDKit judges each molecule.
 _ATOM = r"\[[^\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
@@ -26,7 +27,7 @@ def _is_smiles_title(cell: str) -> bool:
     return len(cell) < 40 and ("smiles" in cell.casefold() or simplified(cell) in ("smi", "smile"))
 
 
-def _smiles_columns(rows: list[list[str]]) -> list[int]:
+def smiles_columns(rows: list[list[str]]) -> list[int]:
     """The columns in which most cells look like SMILES."""
     columns = []
     for column in range(max(map(len, rows), default=0)):
@@ -42,26 +43,19 @@ def has_smiles_title(rows: list[list[str]]) -> bool:
     return any(_is_smiles_title(cell) for row in rows[:5] for cell in row)
 
 
-def holds_smiles(rows: list[list[str]]) -> bool:
-    """Whether a column of a table's first rows looks like SMILES."""
-    return bool(_smiles_columns(rows))
-
-
 def read(path: Path, options: DatasetOptions) -> Reading:
     """A .smi file, or a table that is declared to hold SMILES."""
-    return read_table(Table(path), options)
+    return read_table(open_table(path, options), options)
 
 
 def read_table(table: Table, options: DatasetOptions) -> Reading:
     """One graph for each row. A row whose molecule RDKit rejects is excluded, with RDKit's reason."""
-    from gbs_runner.graphs import molecules
-
-    path = Path(table.path)
-    refuse_options(options, path, "molecules", "weight", "node_label", "edge_label")
-    if table.separator == "," and any(_has_name_after_space(cells[0]) for _, cells in table.head[-2:]):
-        table = Table(path, table.text, SPACES)  # "OCCO 1,2-ethanediol"
+    accept_options(options, table.path, "molecules", "smiles")
+    is_named = any(_has_name_after_space(cells[0]) for _, cells in table.head[-2:])
+    if isinstance(table, TextTable) and table.separator == "," and is_named:  # "OCCO 1,2-ethanediol"
+        table = TextTable(table.path, table.text, options.header, options.comments, SPACES)
     _find_header(table, options)
-    reading = Reading(path, notes=table.notes())
+    reading = Reading(table.path, notes=table.notes)
     if not table.sample():
         return reading
     # Daylight's layout: the SMILES, a space, and the rest of the line is its name.
@@ -69,29 +63,27 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
     titles = ["smiles", "name"] if is_daylight else table.titles()
     column = 0 if is_daylight else _choose_column(table, titles, options, reading.notes)
     name_column = _name_column(table, titles, column)
+    if table.header is None and name_column is not None:
+        titles[name_column] = "name"
 
     rows = []
     for line, cells in table.rows(ragged=is_daylight):
-        cells = [cells[0], " ".join(cells[1:])] if is_daylight else cells
-        rows.append(cells)
-        text = cells[column]
-        name = (cells[name_column] if name_column is not None else "") or text or f"line {line}"
+        rows.append(cells := [cells[0], " ".join(cells[1:])] if is_daylight else cells)
+        text, place = cells[column], f"{table.unit} {line}"
+        name = (cells[name_column] if name_column is not None else "") or text or place
         if is_missing(text):
-            reading.add(Graph.empty(name), f"line {line}", "no SMILES")
+            reading.add(Graph.empty(name), place, "no SMILES")
         else:
-            reading.add_molecule(molecules.from_smiles, text, name, f"line {line}")
-    reading.columns = {title: [cells[at] for cells in rows] for at, title in enumerate(titles)}
-    reading.used = {
-        titles[at]
-        for at in range(len(titles))
-        if at in (column, name_column) or (at == 0 and table.header and not table.header[0])
-    }
+            reading.add_molecule(from_smiles, text, name, place)
+    columns = {title: [cells[at] for cells in rows] for at, title in enumerate(titles)}
+    reading.columns = {title: cells for title, cells in columns.items() if any(cells) or title in (table.header or ())}
+    reading.used = {titles[at] for at in (column, name_column, 0 if table.is_indexed else None) if at is not None}
     return reading
 
 
 def _has_name_after_space(cell: str) -> bool:
-    first, _, rest = cell.partition(" ")
-    return len(first) > 2 and bool(rest) and not rest.startswith("|") and _looks_like_smiles(first)
+    first, _, rest = re.sub(r" \|[^|]*\|", "", cell).partition(" ")
+    return len(first) > 2 and bool(rest) and _looks_like_smiles(first)
 
 
 def _has_numeric_tail(rows: list[list[str]]) -> bool:
@@ -108,7 +100,7 @@ def _find_header(table: Table, options: DatasetOptions) -> None:
             return True
         return any(map(_is_smiles_title, cells)) and not any(_looks_like_smiles(c) and len(c) > 3 for c in cells)
 
-    columns = _smiles_columns([cells for _, cells in table.head]) or [0]
+    columns = smiles_columns([cells for _, cells in table.head]) or [0]
 
     def is_data(cells: list[str]) -> bool:
         # A mistyped SMILES on the first row must not pass for a header: it has a number beside it, or SMILES's signs.
@@ -123,7 +115,7 @@ def _choose_column(table: Table, titles: list[str], options: DatasetOptions, not
     if options.smiles is not None:
         return titles.index(find_name(options.smiles, titles, "smiles", table.path))
     titled = [column for column, title in enumerate(titles) if _is_smiles_title(title)]
-    by_content = [column for column in _smiles_columns(table.sample()) if column < len(titles)]
+    by_content = [column for column in smiles_columns(table.sample()) if column < len(titles)]
     found = [column for column in titled if column in by_content] or titled or by_content
     if not found and (table.header is None or len(titles) == 1):
         found = [0]

@@ -10,23 +10,15 @@ import numpy as np
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import MAX_GRAPHS, build_graphs, text_array
 from gbs_runner.graphs.options import DatasetOptions
+from gbs_runner.graphs.readers.delimited import TextTable
 from gbs_runner.graphs.readers.files import decode, read_text, unzip
-from gbs_runner.graphs.readers.numeric import plain_numbers, read_numbers, read_whole_numbers
-from gbs_runner.graphs.readers.reading import Reading, refuse_options
-from gbs_runner.graphs.readers.table import Table, mostly_numbers
+from gbs_runner.graphs.readers.numeric import read_numbers, read_whole_numbers
+from gbs_runner.graphs.readers.reading import Reading, accept_options
+from gbs_runner.graphs.readers.table import Table, filled_width, mostly_numbers
 from gbs_runner.graphs.values import as_text, find_name, listed
 
 _PART = re.compile(
     r"([^.].*)_(a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes))\.txt(?:\.gz)?", re.IGNORECASE
-)
-_ALWAYS_READ = (
-    "a",
-    "graph_indicator",
-    "graph_labels",
-    "graph_attributes",
-    "node_labels",
-    "edge_labels",
-    "node_attributes",
 )
 
 
@@ -40,59 +32,58 @@ def is_tu(path: Path) -> bool:
 
 def read(path: Path, options: DatasetOptions) -> Reading:
     """The graphs in the order of their numbers, those without nodes included."""
-    refuse_options(options, path, "a TU dataset", "smiles", "node_label", "edge_label")
-    name, tables, parts = _open(path, (*_ALWAYS_READ, "edge_attributes") if options.weight else _ALWAYS_READ)
+    accept_options(options, path, "a TU dataset", "weight", "node_weight", "node_attributes")
+    unread = ["edge_attributes"] * (not options.weight)
+    unread += ["node_attributes"] * (options.node_attributes == [] and not options.node_weight)
+    name, tables, parts = _open(path, unread)
     reading = Reading(path, numbered=True)
     graph_count = _read_graph_values(reading, tables)
     owner = _read_indicator(tables["graph_indicator"], graph_count)
     pairs = _read_edges(tables["a"], owner)
     node_labels = _read_labels(tables.get("node_labels"), len(owner), "nodes")
     edge_labels = _read_labels(tables.get("edge_labels"), len(pairs), "edges")
-    weights = None
-    if options.weight:
-        table = tables.get("edge_attributes")
-        values = read_numbers(table) if table else np.zeros((0, 0))
-        titles = _titles("edge_attributes", values.shape[1])
-        weights = values[:, titles.index(find_name(options.weight, titles, "weight", path))]
-        _check_length(tables["edge_attributes"], len(weights), len(pairs), "edges")
-    elif "edge_attributes" in parts:
+    of_edges = _read_attributes(tables, "edge", len(pairs))
+    weights = of_edges[find_name(options.weight, of_edges, "weight", path)] if options.weight else None
+    if "edge_attributes" in parts and not options.weight:
         reading.notes.append("The edge attributes are not used. `weight: edge_attributes` makes them weights.")
+    of_nodes, arrays = _read_attributes(tables, "node", len(owner)), {}
+    if options.node_weight:
+        arrays["node_weights"] = of_nodes.pop(find_name(options.node_weight, of_nodes, "node_weight", path))
+    wanted = of_nodes if options.node_attributes is None else options.node_attributes
+    if measured := [of_nodes[find_name(title, of_nodes, "node_attributes", path)] for title in wanted]:
+        arrays["node_attributes"] = np.column_stack(measured)
+        reading.notes.append(f"The nodes' measurements come from {name}_node_attributes.txt ({len(measured)} each).")
 
-    measured = read_numbers(tables["node_attributes"]) if "node_attributes" in tables else None
-    if (owner[1:] < owner[:-1]).any():
-        order = np.argsort(owner, kind="stable")
-        pairs = np.argsort(order)[pairs]
-        node_labels = None if node_labels is None else node_labels[order]
-        measured = None if measured is None else measured[order]
+    order = np.argsort(owner, kind="stable")
     sizes = np.bincount(owner, minlength=graph_count or 0)
     numbers = range(1, len(sizes) + 1)
-    names = [f"{name}-{number}" for number in numbers]
-    reading.graphs = build_graphs(names, sizes, pairs, weights, node_labels, edge_labels, notes=reading.notes)
-    if measured is not None:
-        parts_ = np.split(measured.astype(np.float64), np.cumsum(sizes)[:-1])
-        reading.graphs = [
-            replace(graph, node_attributes=own) for graph, own in zip(reading.graphs, parts_, strict=True)
-        ]
-    reading.places = [f"graph {number}" for number in numbers]
-    reading.notes += [note for table in tables.values() for note in table.notes()]
+    names, node_labels = [f"{name}-{n}" for n in numbers], None if node_labels is None else node_labels[order]
+    graphs = build_graphs(
+        names, sizes, np.argsort(order)[pairs], weights, node_labels, edge_labels, None, reading.notes
+    )
+    for field, values in arrays.items():
+        split = np.split(values[order], np.cumsum(sizes))
+        graphs = [replace(graph, **{field: own}) for graph, own in zip(graphs, split, strict=False)]
+    reading.graphs, reading.places = graphs, [f"graph {number}" for number in numbers]
+    reading.notes += [note for table in tables.values() for note in table.notes]
     return reading
 
 
-def _open(path: Path, wanted: tuple[str, ...]) -> tuple[str, dict[str, Table], list[str]]:
-    """The dataset's name, the wanted files as tables, and the parts that exist."""
+def _open(path: Path, unread: list[str]) -> tuple[str, dict[str, Table], list[str]]:
+    """The dataset's name, its files as tables, and the parts that exist."""
     if path.is_dir() or _PART.fullmatch(path.name):
         folder, chosen = (path, None) if path.is_dir() else (path.parent, _PART.fullmatch(path.name))
         name, files = _find_parts(path, [file.name for file in folder.iterdir()], chosen[1] if chosen else None)
-        texts = {part: (folder / file, read_text(folder / file)) for part, file in files.items() if part in wanted}
+        texts = {part: (folder / file, read_text(folder / file)) for part, file in files.items() if part not in unread}
     else:
         with zipfile.ZipFile(path) as archive:
             name, files = _find_parts(path, archive.namelist(), None)
-            members = {part: archive.getinfo(file) for part, file in files.items() if part in wanted}
+            members = {part: archive.getinfo(file) for part, file in files.items() if part not in unread}
             texts = {}
             for part, content in zip(members, unzip(archive, list(members.values()), path), strict=True):
                 where = path / Path(files[part]).name
                 texts[part] = (where, decode(content, where))
-    tables = {part: Table(where, text) for part, (where, text) in texts.items()}
+    tables: dict[str, Table] = {part: TextTable(where, text, comments=True) for part, (where, text) in texts.items()}
     for table in tables.values():
         if any(mostly_numbers(cells) for _, cells in table.head):  # classes may also be words
             table.find_header(mostly_numbers)
@@ -127,12 +118,25 @@ def _titles(part: str, count: int) -> list[str]:
     return [part if number == 1 else f"{part}_{number}" for number in range(1, count + 1)]
 
 
+def _read_attributes(tables: dict[str, Table], thing: str, count: int) -> dict[str, np.ndarray]:
+    if (table := tables.get(f"{thing}_attributes")) is None:
+        return {}
+    try:
+        values = read_numbers(table).astype(np.float64)
+        _check_length(table, len(values), count, f"{thing}s")
+    except InputError as error:
+        raise InputError(f"{error}{' Or set `node_attributes: []` to do without them.' * (thing == 'node')}") from None
+    return dict(zip(_titles(f"{thing}_attributes", values.shape[1]), values.T, strict=True))
+
+
 def _read_graph_values(reading: Reading, tables: dict[str, Table]) -> int | None:
     """Fill in the columns, and return how many graphs they describe."""
     count = None
     for part in ("graph_labels", "graph_attributes"):
         if (table := tables.get(part)) is None:
             continue
+        if part == "graph_labels":
+            _check_widths(table)
         columns = [column for column in table.columns() if any(column)]
         found = len(columns[0]) if columns else 0
         _check_length(table, found, found if count is None else count, "graphs")
@@ -147,9 +151,7 @@ def _read_graph_values(reading: Reading, tables: dict[str, Table]) -> int | None
 
 def _read_indicator(table: Table, graph_count: int | None) -> np.ndarray:
     """The graph of each node, from 0."""
-    owner = _with_columns(table, read_whole_numbers(table, "a graph's number"), 1, "the number of one node's graph")[
-        :, 0
-    ]
+    owner = _whole_numbers(table, "a graph's number", 1, "the number of one node's graph")[:, 0]
     last = min(MAX_GRAPHS, len(owner) + 100_000) if graph_count is None else graph_count
     wrong = (owner < 1) | (owner > last)
     if wrong.any():
@@ -164,7 +166,7 @@ def _read_indicator(table: Table, graph_count: int | None) -> np.ndarray:
 
 def _read_edges(table: Table, owner: np.ndarray) -> np.ndarray:
     """The pairs of nodes, from 0."""
-    pairs = _with_columns(table, read_whole_numbers(table, "a node's number"), 2, "two nodes, such as '1, 2'") - 1
+    pairs = _whole_numbers(table, "a node's number", 2, "two nodes, such as '1, 2'") - 1
     if len(pairs) and (pairs.min() < 0 or pairs.max() >= len(owner)):
         row, column = np.argwhere((pairs < 0) | (pairs >= len(owner)))[0]
         raise InputError(
@@ -182,7 +184,8 @@ def _read_edges(table: Table, owner: np.ndarray) -> np.ndarray:
     return pairs
 
 
-def _with_columns(table: Table, values: np.ndarray, columns: int, meaning: str) -> np.ndarray:
+def _whole_numbers(table: Table, each: str, columns: int, meaning: str) -> np.ndarray:
+    values = read_whole_numbers(table, each)
     if len(values) and values.shape[1] != columns:
         raise InputError(f"{table.place_of_row(0)} has {values.shape[1]} values. Each line holds {meaning}.")
     return values.reshape(-1, columns)
@@ -191,8 +194,9 @@ def _with_columns(table: Table, values: np.ndarray, columns: int, meaning: str) 
 def _read_labels(table: Table | None, count: int, things: str) -> np.ndarray | None:
     if table is None:
         return None
-    codes = plain_numbers(table) if table.width == 1 else None
+    codes = table.plain_numbers() if table.width == 1 else None
     if codes is None:
+        _check_widths(table)
         rows = [",".join(as_text(cell) for cell in cells if cell) for _, cells in table.rows()]
         labels = text_array(rows, str(table.path))
     else:
@@ -200,6 +204,18 @@ def _read_labels(table: Table | None, count: int, things: str) -> np.ndarray | N
         labels = np.array([as_text(code) for code in distinct.tolist()])[np.searchsorted(distinct, codes[:, 0])]
     _check_length(table, len(labels), count, things)
     return labels
+
+
+def _check_widths(table: Table) -> None:
+    """The temporal sets list a time and a label for each change, and no single label stands for such a line."""
+    first = None
+    for line, cells in table.rows(ragged=True):
+        width = sum(cell.count(", ") + 1 for cell in cells[: filled_width(cells)])
+        if width != (first := first or width):
+            raise InputError(
+                f"{table.place(line)} has {width} values, and the first line {first}. Labels that change over time, "
+                "as in the temporal sets, cannot be used. Give each line one label, or remove the file."
+            )
 
 
 def _check_length(table: Table, found: int, expected: int, things: str) -> None:

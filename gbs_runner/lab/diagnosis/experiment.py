@@ -63,9 +63,7 @@ class _Stored:
             batch.to_dense(counts[filled : filled + len(batch)])
             if (filled := filled + len(batch)) == wanted:
                 break
-        subject = Subject(state_of(self.programs[index]), names_of(graph))
-        # Simulations of their own keep the graphs' p-values independent.
-        return counts, subject, replace(self.procedure, seed=self.procedure.seed * 2**32 + index)
+        return counts, Subject(state_of(self.programs[index]), names_of(graph)), self.procedure
 
 
 def _outcome(_: None, loaded: tuple[np.ndarray, Subject, Procedure]) -> _Outcome:

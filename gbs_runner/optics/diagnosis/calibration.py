@@ -12,7 +12,8 @@ def joint_p_value(statistics: np.ndarray) -> float:
     ordered = np.sort(statistics, axis=0)
     below = np.max([np.searchsorted(column, own) for column, own in zip(ordered.T, statistics.T, strict=True)], axis=0)
     # Each statistic has a row that tops it. Their sizes settle the order among those rows.
-    size = ((statistics - statistics.mean(axis=0)) / (statistics.std(axis=0) + 1e-12)).max(axis=1)
+    middle, high = ordered[len(ordered) // 2], ordered[-1 - len(ordered) // 100]
+    size = ((statistics - high) / (1 + high - middle)).max(axis=1)
     return float(np.mean((below > below[0]) | ((below == below[0]) & (size >= size[0]))))
 
 

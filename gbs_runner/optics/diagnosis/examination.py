@@ -1,5 +1,6 @@
 """From samples and a state to a fit and a p-value."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,9 +80,10 @@ def check_size(modes: int) -> None:
 
 def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> Examination:
     """Fit the detectors to counts of shape (shots, modes), and test the fit."""
-    generator = np.random.default_rng(procedure.seed)
-    light, blocks = GaussianLight(*state.moments()), deal(counts, generator)
     totals = counts.sum(axis=1, dtype=np.int64)
+    # The level holds on average over simulations. One that served all samples alike would bring its quirks to them all.
+    generator = np.random.default_rng([procedure.seed, zlib.crc32(totals.astype("<i8").tobytes())])
+    light, blocks = GaussianLight(*state.moments()), deal(counts, generator)
 
     def fitted(max_count: int | None) -> tuple[Fitter, Fit, Detectors]:
         fitter = Fitter(Observed(blocks, Moments.of(light, max_count)), light)

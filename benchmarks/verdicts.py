@@ -1,0 +1,142 @@
+"""How often `diagnose` rejects samples of the model itself, and samples of something else.
+
+Run with `python -m benchmarks.verdicts [--datasets N]`. It prints the tables of docs/diagnosis.md.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import networkx as nx
+import numpy as np
+
+import gbs_runner as gbs
+from gbs_runner.text import as_markdown
+
+SHOTS, SCALE, LOSS = 20_000, 0.2, 0.6
+LEVELS = (0.01, 0.05, 0.2)
+
+type Draw = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
+
+
+def random_graph(seed: int) -> np.ndarray:
+    """The adjacency matrix of a connected graph with 10 nodes and 14 edges."""
+    generator = np.random.default_rng(seed)
+    while not nx.is_connected(graph := nx.gnm_random_graph(10, 14, seed=int(generator.integers(2**31)))):
+        pass
+    return nx.to_numpy_array(graph)
+
+
+def _inputs(graph: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean photons of each squeezer, and the interferometer."""
+    values, axes = np.linalg.eigh(SCALE * graph)
+    return values**2 / (1 - values**2), axes * np.where(values < 0, 1j, 1)
+
+
+def model(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    return gbs.sample(graph, shots, scale=SCALE, loss=LOSS, seed=generator)
+
+
+def _classical(graph: np.ndarray, fields: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    photons, unitary = _inputs(graph)
+    return generator.poisson((1 - LOSS) * np.abs((fields * np.sqrt(photons)) @ unitary.T) ** 2)
+
+
+def thermal(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    return _classical(graph, generator.normal(size=(shots, len(graph), 2)) @ [1, 1j] / np.sqrt(2), generator)
+
+
+def squashed(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    return _classical(graph, generator.normal(size=(shots, len(graph))), generator)
+
+
+def distinguishable(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    photons, unitary = _inputs(graph)
+    arriving = generator.binomial(2 * generator.negative_binomial(0.5, 1 / (1 + photons), (shots, len(graph))), 1 - LOSS)
+    shares = np.abs(unitary.T) ** 2
+    return generator.multinomial(arriving, shares / shares.sum(axis=1, keepdims=True)).sum(axis=1)
+
+
+def independent(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    return generator.permuted(model(graph, shots, generator), axis=0)
+
+
+def coin_flips(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    return generator.integers(2, size=(shots, len(graph)))
+
+
+def swap(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    """Of any two modes that are unlike: their other neighbours differ."""
+    order = np.arange(len(graph))
+    while (graph[np.ix_(order, order)] == graph).all():
+        order, pair = np.arange(len(graph)), generator.choice(len(graph), 2, replace=False)
+        order[pair] = pair[::-1]
+    return model(graph, shots, generator)[:, order]
+
+
+RIVALS: dict[str, Draw] = {draw.__name__: draw for draw in (thermal, squashed, distinguishable, independent)}
+FAULTS: dict[str, Draw] = {"swap": swap, **RIVALS, "coin flips": coin_flips}
+
+
+def faulty(draw: Draw, detector: str, seed: int) -> dict:
+    graph = random_graph(seed)
+    counts = draw(graph, SHOTS, np.random.default_rng(seed))
+    return gbs.diagnose(counts.clip(max=1) if detector == "threshold" else counts, graph, scale=SCALE, detector=detector)
+
+
+def true(seed: int, shots: int = SHOTS, detector: str = "pnr", mean_photons: float | None = None, **noise: object) -> dict:
+    graph, state = random_graph(seed), {"mean_photons": mean_photons} if mean_photons else {"scale": SCALE}
+    counts = gbs.sample(graph, shots, detector=detector, seed=seed, **state, **({"loss": LOSS} | noise))
+    return gbs.diagnose(counts, graph, detector=detector, **state)
+
+
+TRUE: dict[str, Callable[[int], dict]] = {
+    "counts": true,
+    "clicks": partial(true, detector="threshold"),
+    "uneven loss, dark counts of 0.02, saturation at 2": partial(
+        true, loss=np.linspace(0.3, 0.8, 10), dark_counts=0.02, max_count=2
+    ),
+    "no loss, 2,000 shots": partial(true, shots=2_000, loss=0.0),
+    "8 mean photons, 2,000 shots": partial(true, shots=2_000, mean_photons=8),
+    "200 shots": partial(true, shots=200),
+}
+
+
+def _levels(datasets: int) -> Iterator[list[str]]:
+    yield [f"True samples, rejected of {datasets}", *(f"at {level}" for level in LEVELS)]
+    yield ["expected", *(f"{level * datasets:g}" for level in LEVELS)]
+    for row, (name, diagnose) in enumerate(TRUE.items()):
+        p_values = np.array([diagnose(row * datasets + seed)["p_value"] for seed in range(datasets)])
+        yield [name, *(str((p_values <= level).sum()) for level in LEVELS)]
+
+
+def _powers(datasets: int) -> Iterator[list[str]]:
+    yield [f"Of {datasets}", "counts rejected", "cause named", "clicks rejected", "cause named"]
+    for name, draw in FAULTS.items():
+        cells = []
+        for detector in ("pnr", "threshold"):
+            reports = [faulty(draw, detector, seed) for seed in range(datasets)]
+            cells += [sum(report["verdict"] == "inconsistent" for report in reports)]
+            cells += [sum(names_the_cause(report, name) for report in reports)]
+        yield [name, *map(str, cells)]
+
+
+def names_the_cause(report: dict, fault: str) -> bool:
+    """One swap that makes the samples consistent; the rival preferred to the model; or a lack of the state's light."""
+    if fault == "swap":
+        return len(report["swaps"]) == 1 and report["p_value_after_swaps"] > report["level"]
+    if fault in RIVALS:
+        return report["rivals"].get(fault, {}).get("preferred") == "rival"
+    return report["tests"]["light"] <= report["level"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datasets", type=int, default=200, help="true ones of each kind; half as many of each fault")
+    datasets = parser.parse_args().datasets
+    print(as_markdown(list(_levels(datasets))), flush=True)
+    print(as_markdown(list(_powers(datasets // 2))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""The one recipe of labelled features. docs/features.md says what each part is worth."""
+
+from gbs_runner.features.colourings import Colouring
+
+EMBEDDING = {"scale": "edges", "edge_strength": 0.36, "fraction": 0.95}
+SHOTS = 100_000
+CLUSTER_NODES = 6
+
+MOLECULE_COLOURINGS = (
+    Colouring("polarity", ("polarity",), bonds=False, chemical=True),
+    Colouring("element", ("label",), chemical=True),
+    Colouring("atom", ("label", "degree", "hydrogens", "ring", "aromatic"), chemical=True),
+)
+GRAPH_COLOURINGS = (
+    Colouring("shape", (), bonds=False),
+    Colouring("label", ("label",)),
+    Colouring("degree", ("label", "degree")),
+    Colouring("surroundings", ("label", "surroundings")),
+)
+
+# Each band of cluster sizes, by its smallest. Every colouring and band has a min-max kernel, and their weights add to 1.
+BANDS = {"nodes": 1, "pairs": 2, "triples": 3, "clusters": 4}
+
+# Many properties are nearly sums over nodes, so a linear kernel on the nodes' counts is added.
+COUNTED = ("atom", "degree")
+COUNTS_WEIGHT = 1.0
+
+ATTRIBUTES_WEIGHT = 1.0
+ATTRIBUTE_WAVES = 256
+ATTRIBUTE_FREQUENCIES = (0.5, 1.0, 2.0, 4.0)

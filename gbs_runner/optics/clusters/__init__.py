@@ -1,0 +1,1 @@
+"""Click clusters: connected sets of modes that all click, while their other neighbours stay dark."""
