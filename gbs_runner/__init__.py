@@ -1,5 +1,6 @@
 """Gaussian boson sampling for graphs: embed, sample, make features, learn."""
 
+from gbs_runner.version import __version__ as __version__
 lazy from gbs_runner.api.diagnosis import diagnose, distinguish
 lazy from gbs_runner.api.experiments import explain, predict, run
 lazy from gbs_runner.api.kernel import GBSKernel
@@ -10,7 +11,6 @@ lazy from gbs_runner.graphs.dataset import Dataset
 lazy from gbs_runner.graphs.graph import Graph
 lazy from gbs_runner.graphs.load import load_dataset
 
-__version__ = "0.2.0"
 __all__ = [
     "Dataset",
     "GBSFeatures",

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+lazy import fcntl
 
 lazy from platformdirs import user_state_path
 
@@ -106,8 +107,6 @@ def write_durably(path: Path, data: Data) -> None:
 
 def _sync(descriptor: int) -> None:
     if sys.platform == "darwin":  # there fsync leaves the data in the drive's cache: see fsync(2)
-        import fcntl
-
         with suppress(OSError):  # some file systems offer only fsync
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return

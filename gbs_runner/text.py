@@ -24,20 +24,6 @@ _LATEX = {**{sign: f"\\{sign}" for sign in "&%$#_{}"}, "\\": r"\textbackslash{}"
 _LATEX |= {"^": r"\textasciicircum{}", "±": r"$\pm$", "×": r"$\times$", "²": "$^2$", "<": "$<$", ">": "$>$"}
 
 
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {key: _plain(own) for key, own in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_json(value: Any) -> str:
-    """Strict JSON: arrays become lists, and NaN becomes null."""
-    return json.dumps(_plain(value), indent=2)
-
-
 def score_text(metric: str | None, value: float | None) -> str:
     if value is None or math.isnan(value):
         return "-"

@@ -1,6 +1,7 @@
 """Commands that need no experiment file."""
 
 import shlex
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ lazy from gbs_runner.config import reference
 lazy from gbs_runner.files import write_file
 lazy from gbs_runner.graphs.columns import AmbiguousLabelError
 lazy from gbs_runner.graphs.duplicates import duplicate_groups
+lazy from gbs_runner.marks import marked_csv
 lazy from gbs_runner.pipeline import facts, starter
 lazy from gbs_runner.pipeline.study import only_graph
 lazy from gbs_runner.queue.count_files import counts_as_csv, write_counts
@@ -117,7 +119,8 @@ def sample(
     if output:
         write_counts(output, counts)
     else:
-        typer.echo(counts_as_csv(counts), nl=False)
+        # Output that is redirected into a file could be imported later, so it is marked as --output's is.
+        typer.echo(marked_csv(counts_as_csv(counts)) if sys.stdout.seekable() else counts_as_csv(counts), nl=False)
     mean = counts.sum() / max(shots, 1)
     say(f"{shots:,} shots of {chosen.nodes:,} nodes from the simulator, with a mean count of {mean:.3g}", stderr=True)
     show_notes(data.notes, stderr=True)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from gbs_runner import __version__
 from gbs_runner.cli import data, devices, diagnosis, emulate, exchange, experiments, jobs, models, store
 from gbs_runner.errors import IncompleteRunError, InputError
+from gbs_runner.version import __version__
 lazy from gbs_runner.report.terminal import say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -11,7 +11,6 @@ lazy from importlib import metadata
 
 from pydantic import ValidationError
 
-import gbs_runner
 from gbs_runner.errors import InputError
 from gbs_runner.files import write_durably
 from gbs_runner.parallel import Executor
@@ -24,6 +23,7 @@ from gbs_runner.pipeline.sources import Queued, execute
 from gbs_runner.pipeline.study import Study
 from gbs_runner.progress import Progress
 from gbs_runner.queue.store import Store
+from gbs_runner.version import __version__
 lazy from gbs_runner.pipeline.describe import describe
 lazy from gbs_runner.pipeline.evaluate import Evaluated, evaluate
 lazy from gbs_runner.pipeline.featurize import featurize_all
@@ -90,7 +90,7 @@ def _places(folder: Path, result: Result, options: RunOptions) -> dict[str, str 
 
 def _versions() -> dict[str, str]:
     found = {name: own.version for name in _LIBRARIES for own in metadata.distributions(name=name)}
-    return {"gbs-runner": gbs_runner.__version__, "python": platform.python_version(), **found}
+    return {"gbs-runner": __version__, "python": platform.python_version(), **found}
 
 
 def _fingerprint(planned: Plan, store: Store, versions: dict[str, str]) -> str | None:
@@ -98,7 +98,7 @@ def _fingerprint(planned: Plan, store: Store, versions: dict[str, str]) -> str |
     if (shots := planned.fingerprint(store)) is None:
         return None
     # Installs from git share a version number, so the files of the package count too.
-    stats = [file.stat() for file in sorted(Path(gbs_runner.__file__).parent.rglob("*.py"))]
+    stats = [file.stat() for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
     shown = [
         ([(graph.name, graph.smiles) for graph in data.graphs], data.excluded, data.notes, data.columns)
         for data in dict.fromkeys(part.point.dataset for part in planned.parts)
