@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint wheel bench paper labelled
+.PHONY: run test lint wheel generated bench paper labelled
 
 run: $(VENV)/has-base  ## Classify the bundled MUTAG molecules
 	$(BIN)/gbs-runner run configs/mutag.yaml
@@ -19,6 +19,10 @@ lint: $(VENV)/has-dev
 
 wheel: $(VENV)/has-dev  ## Build the wheel, and run it outside the checkout
 	bash .ci/check-wheel $(BIN)/python $(PYTHON)
+
+generated: $(VENV)/has-base  ## After a change to a settings model
+	$(BIN)/gbs-runner schema > gbs_runner/pipeline/gbs-runner.schema.json
+	$(BIN)/gbs-runner schema --markdown > docs/config.md
 
 bench: $(VENV)/has-bench  ## Time everything beside its peers; ARGS="samplers exact" picks groups
 	$(BIN)/python -m benchmarks $(ARGS)

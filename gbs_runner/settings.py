@@ -1,7 +1,11 @@
 """The bases of every block of settings, and of every result."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
+lazy import ast
+lazy import inspect
+lazy import textwrap
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
@@ -28,6 +32,29 @@ def choices_in(annotation: Any) -> list[str]:
     return [choice for part in get_args(annotation) for choice in choices_in(part)]
 
 
+def meanings(model: type[BaseModel]) -> dict[str, str]:
+    """What each key means, from the docstring under it.
+
+    pydantic's `use_attribute_docstrings` would parse the sources at import, which costs a tenth of a quick command.
+    """
+    found = dict.fromkeys(model.model_fields, "")
+    for base in reversed(model.__mro__):
+        if issubclass(base, BaseModel) and base is not BaseModel:
+            match ast.parse(textwrap.dedent(inspect.getsource(base))).body:
+                case [ast.ClassDef(body=body)]:
+                    for pair in pairwise(body):
+                        match pair:
+                            case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))) if key in found:
+                                found[key] = inspect.cleandoc(text)
+    return {key: model.model_fields[key].description or text for key, text in found.items()}
+
+
+def _describe_keys(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    for key, text in meanings(model).items():
+        if text and key in schema["properties"]:
+            schema["properties"][key]["description"] = text
+
+
 class Settings(BaseModel):
     """Unknown keys are errors. Fixed words may be written in any letter case."""
 
@@ -35,7 +62,7 @@ class Settings(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe_keys,
         hide_input_in_errors=True,
         defer_build=True,
     )

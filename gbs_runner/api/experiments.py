@@ -50,7 +50,7 @@ def run(
     settings = load_config({} if config is None else config, overrides, graphs=None if graphs is None else "graphs")
     file = None if config is None or isinstance(config, Mapping) else Path(config)
     name = name or (file or Path(settings.dataset.source)).stem
-    study = prepare(settings, name, file and str(file.resolve()), source=graphs, labels=labels)
+    study = prepare(settings, name, str(file.resolve()) if file else None, source=graphs, labels=labels)
     options = RunOptions(Consent(pay_again=pay_again), write_report if report else None)
     with open_session(settings, jobs_dir) as (store, executor):
         return json.loads(run_study(study, store, executor, SILENT, options).model_dump_json())

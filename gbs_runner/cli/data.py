@@ -73,7 +73,7 @@ def init(
     inspection = facts.inspect(data, copies)
     write_file(target, starter.starter_config(data, copies, inspection, block, others, target), "a config", force=force)
     with suppress(InputError):  # it only helps an editor, so one that we did not write may stay
-        write_file(target.with_name(starter.SCHEMA_FILE), reference.json_schema(), "the schema")
+        write_file(target.with_name(starter.SCHEMA_FILE), starter.SCHEMA.read_text(encoding="utf-8"), "the schema")
     show_inspection(inspection)
     say(f"\nWrote {target}. Next: gbs-runner run {shlex.quote(str(target))}", "bold")
 

@@ -1,5 +1,7 @@
 """The `gbs-runner` command: its subcommands, and the exit code of each way of ending."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -7,22 +9,30 @@ from typing import Annotated
 
 import typer
 
-from gbs_runner.cli import data, devices, diagnosis, emulate, exchange, experiments, jobs, models, store
 from gbs_runner.errors import IncompleteRunError, InputError
 from gbs_runner.version import __version__
 lazy from gbs_runner.report.terminal import say
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    *(data.inspect, data.init, data.sample),
-    *(experiments.run, experiments.compare, experiments.table),
-    *(models.predict, models.explain, models.runs),
-    *(jobs.plan, jobs.submit, jobs.status, jobs.collect, jobs.retry, jobs.cancel),
-    *(exchange.export, exchange.import_, diagnosis.diagnose, diagnosis.distinguish),
-    *(devices.devices, emulate.emulate, store.clean, data.schema),
-):
-    first_sentence = (command.__doc__ or "").partition(". ")[0].rstrip(".")
-    app.command(command.__name__.rstrip("_"), short_help=first_sentence)(command)
+# Each command's module, in the order of --help.
+_COMMANDS = {
+    **dict.fromkeys(("inspect", "init", "sample"), "data"),
+    **dict.fromkeys(("run", "compare", "table"), "experiments"),
+    **dict.fromkeys(("predict", "explain", "runs"), "models"),
+    **dict.fromkeys(("plan", "submit", "status", "collect", "retry", "cancel"), "jobs"),
+    **dict.fromkeys(("export", "import_"), "exchange"),
+    **dict.fromkeys(("diagnose", "distinguish"), "diagnosis"),
+    **{"devices": "devices", "emulate": "emulate", "clean": "store", "schema": "data"},
+}
+
+
+def _make_app(wanted: list[str]) -> typer.Typer:
+    """With only the command that is wanted, if it is one, since setting each up takes time."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_root)
+    for name in [name for name in _COMMANDS if name.rstrip("_") in wanted] or _COMMANDS:
+        command = getattr(importlib.import_module(f"gbs_runner.cli.{_COMMANDS[name]}"), name)
+        app.command(name.rstrip("_"), short_help=command.__doc__.partition(". ")[0].rstrip("."))(command)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -31,7 +41,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -47,10 +56,10 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def invoke(arguments: list[str] | None = None) -> int:
+def invoke(arguments: list[str]) -> int:
     """Run a command, and return 0 if it is done, 1 if it is incomplete, 2 for bad input, or 130 if interrupted."""
     try:
-        app(arguments, prog_name="gbs-runner")
+        _make_app(arguments[:1])(arguments, prog_name="gbs-runner")
     except SystemExit as ending:
         return int(ending.code or 0)
     except (InputError, IncompleteRunError, OSError, MemoryError) as error:
@@ -66,4 +75,8 @@ def invoke(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupt)
-    sys.exit(invoke())
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # so that none of them is searched again on the way out
+    sys.exit(code)

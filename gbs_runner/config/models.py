@@ -119,4 +119,5 @@ class Config(Settings):
 
 
 def _with_defaults[Block: Settings](block: Block, values: dict[str, Any]) -> Block:
-    return block.model_construct(block.model_fields_set, **dict(block.model_validate(values)))
+    model = type(block)
+    return model.model_construct(block.model_fields_set, **dict(model.model_validate(values)))

@@ -84,8 +84,8 @@ def explain(error: ValidationError, model: type[BaseModel], place_of: Callable[[
 def _wrong_value(path: KeyPath, field: FieldInfo | None, problem: Any) -> str:
     key, value, reason = _dotted(path), problem["input"], problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "missing" and len(problem["loc"]) == len(path):
-        least = "The least that runs is: dataset: {source: MUTAG}"
-        return f"`{key}` is missing. {least if path[0] == 'dataset' or not field else field.description or ''}"
+        remedy = "The least that runs is: dataset: {source: MUTAG}"
+        return f"`{key}` is missing. {remedy if path[0] == 'dataset' or not field else 'Give it a value.'}"
     if problem["type"] == "model_type":
         return (
             f"{f'`{key}`' if key else 'an experiment'} must hold `key: value` pairs, as in: dataset: {{source: MUTAG}}"

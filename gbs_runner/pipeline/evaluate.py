@@ -121,7 +121,8 @@ def _score(part: Part, features: Features, executor: Executor, progress: Progres
 
 def _sweep(points: Iterable[Scored], study: Study) -> Evaluated:
     """If the points share their folds, each outer fold's inner folds choose the point that counts."""
-    keys, best, rows, candidates = list(study.config.sweep), None, [], []
+    keys, best, candidates = list(study.config.sweep), None, []
+    rows: list[SweepPoint] = []
     for scored in points:
         point = scored.part.point
         if point is study.unswept:

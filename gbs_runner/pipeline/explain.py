@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbs_runner.errors import InputError, nearest
+from gbs_runner.features.fragments import Fragment
 from gbs_runner.features.kind import Shares
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.pipeline.predict import Applied, Label, Prediction
@@ -135,7 +136,7 @@ def _fragments(applied: Applied, shares: Shares) -> list[FragmentShare]:
     columns = sorted(columns, key=lambda column: -abs(column[2]))[:_COLUMNS_SEARCHED]
     found = features.kind.fragments(applied.part.embedded, features, [(block, key) for block, key, _ in columns])
     totals: dict[str, float] = defaultdict(float)
-    examples = {}
+    examples: dict[str, Fragment] = {}
     for fragment, (*_, share) in zip(found, columns, strict=True):
         if fragment is not None:
             totals[fragment.smarts or str(fragment)] += share

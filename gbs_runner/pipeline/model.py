@@ -138,9 +138,9 @@ def _from_arrays(manifest: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> 
     return Model(
         _checked(manifest["config"]),
         released(manifest["config"]["features"], FORMAT),
-        *(manifest[key] for key in ("scale", "device", "needs", "weighted")),
-        predictor_arrays.from_arrays(arrays),
-        references,
+        predictor=predictor_arrays.from_arrays(arrays),
+        references=references,
+        **{key: manifest[key] for key in ("scale", "device", "needs", "weighted")},
     )
 
 

@@ -130,7 +130,7 @@ class Applied:
 
     def table(self) -> list[list[Any]]:
         """The cells of a prediction file."""
-        tasks, data, columns = self.model.predictor.tasks, self.part.point.dataset, {}
+        tasks, data, columns = self.model.predictor.tasks, self.part.point.dataset, dict[str, list[Any]]()
         for task, own in zip(tasks, self.found.tasks, strict=True):
             classes = None if task.classes is None else task.classes.tolist()
             prefix = f"{task.name}_" if len(tasks) > 1 else ""

@@ -98,7 +98,7 @@ def _as_labels(problem: Problem, predicted: np.ndarray) -> np.ndarray:
 
 def _fold_arrays(problems: list[Problem], found: list[HeldOut]) -> dict[str, np.ndarray]:
     """With several labels, each array's name ends in its label's number."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for index, (problem, own) in enumerate(zip(problems, found, strict=True)):
         ending = f"_{index}" if len(problems) > 1 else ""
         named = {"fold": own.fold, "predicted": _as_labels(problem, own.predicted), "graphs": problem.graphs}

@@ -15,6 +15,7 @@ from gbs_runner.learning.splits import enough_scaffolds
 from gbs_runner.pipeline.facts import Inspection
 
 SCHEMA_FILE = "gbs-runner.schema.json"
+SCHEMA = Path(__file__).with_name(SCHEMA_FILE)  # made by `make generated`, as making it takes as long as `init`
 _SHOTS_IN_ALL = 100_000_000  # about a minute and a gigabyte: a larger dataset starts with fewer shots a graph
 _LARGE_DATASET = 20_000
 _YAML_WORDS = ("null", "true", "false", "yes", "no", "on", "off")

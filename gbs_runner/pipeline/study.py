@@ -53,7 +53,7 @@ class Study:
     @property
     def points(self) -> list[Point]:
         """All that is to be sampled."""
-        return self.swept + [self.unswept] * (self.unswept is not None)
+        return self.swept if self.unswept is None else [*self.swept, self.unswept]
 
 
 def only_graph(data: Dataset, wanted: str | None) -> Dataset:

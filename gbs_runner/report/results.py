@@ -81,8 +81,8 @@ def _show_sweep(sweep: Sweep, metric: str) -> None:
     rows = (
         [
             *map(setting_text, point.values.values()),
-            score_text(metric, point.score and point.score.mean),
-            interval_text(metric, point.score and point.score.interval),
+            score_text(metric, point.score.mean if point.score else None),
+            interval_text(metric, point.score.interval if point.score else None),
             *map(_share, (point.vacuum, point.overflow)),
         ]
         for point in sweep.points
@@ -123,7 +123,7 @@ def show_runs(listed: RunList) -> None:
     for folder, run in zip(folders, listed.runs, strict=True):
         score = run.scores.get("gbs")
         when, drawn = run.created[:16].replace("T", " "), "exact" if run.features.exact else run.device
-        figures = score_text(run.metric, score and score.mean), interval_text(run.metric, score and score.interval)
+        figures = (score_text(run.metric, score.mean), interval_text(run.metric, score.interval)) if score else "--"
         rows.append(
             [folder, when, run.features.kind, drawn, run.graphs, METRIC_NAMES.get(run.metric or "", ""), *figures]
         )

@@ -4,6 +4,7 @@ import pytest
 
 from gbs_runner.config.loading import load_config, sweep_points
 from gbs_runner.errors import InputError
+from gbs_runner.pipeline.starter import SCHEMA
 from tests.experiments import CONFIGS, ROOT
 
 CLEAN = "dataset: {source: MUTAG}\nsampling:\n  shots: 1000\nfeatures: {kind: events}\n"
@@ -96,7 +97,11 @@ def test_overrides_replace_what_they_contradict_and_paths_follow_the_file(tmp_pa
 
 def test_the_reference_page_and_the_schema_come_from_the_models(cli):
     assert cli("schema", "--markdown") == (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
-    assert json.loads(cli("schema"))["required"] == ["dataset"]
+    assert cli("schema") == SCHEMA.read_text(encoding="utf-8"), "run `make generated`"
+    schema = json.loads(cli("schema"))
+    assert (
+        schema["required"] == ["dataset"] and "seed of simulated shots" in schema["properties"]["seed"]["description"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_a_model_is_one_file_with_no_path_of_its_author(cli, tmp_path):
 
 
 def test_a_model_from_exact_features_scores_a_devices_shots_once_it_may_pay(alcohols, monkeypatch, tmp_path):
-    new = ["OCC(C)C", "ClCC(C)C"]
+    new = ["OCC(C)C", "ClCC(C)CC"]
     settings = ["device={kind: xanadu, target: gaussian}", "sampling.shots=200000", f"queue={json.dumps(QUICK_QUEUE)}"]
     with emulated(monkeypatch) as emulator:
         with pytest.raises(gbs.InputError, match=r"400,000.*--pay"):
@@ -196,6 +196,6 @@ def test_many_tasks_share_one_run_and_a_gap_drops_a_graph_from_one_task(cli):
     assert [row["code"] for row in held_out] == [f"m{n}" for n in range(25)] and held_out[-1]["reason"]
     assert [bool(row["long_prediction"]) for row in held_out[:6]] == [False, True, True, True, True, False]
     assert {row["fold"] for row in held_out[:-1]} == {"0", "1", "2"}
-    (row,) = gbs.predict("two", ["ClC(C)CCCCCCCCC"])["predictions"]
+    (row,) = gbs.predict("two", ["ClCCCCCCCCCCCCC"])["predictions"]
     assert row["prediction"] == {"chloride": 1, "long": 1} and row["probability"]["long"][1] > 0.5
     assert "chloride, long" in cli("explain", "two", "CCO", code=2)

@@ -94,7 +94,7 @@ def sweep(*values, metric="accuracy"):
 def everything():
     """Every section at once, with hostile text wherever a user's text can stand."""
     name = HOSTILE[0]
-    rows = [{"name": "(1,1)", "mean": 0.1, "error": None}, {"name": "overflow", "mean": None, "error": None}]
+    rows = [{"name": "(1,1)", "mean": 0.1, "error": None}, {"name": "overflow", "mean": -0.01, "error": 0.02}]
     learner = score(0.8, 0.3) | {"curve": {"graphs": [4, 8], "mean": [None, 0.8]}}
     learner["costs"] = {"train_seconds": 0.002, "test_seconds": None, "train_queries": 1234.6, "separated": 0.5}
     ring = [[index, (index + 1) % 4, HOSTILE[index] * (index % 2)] for index in range(4)]

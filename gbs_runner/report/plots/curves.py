@@ -57,8 +57,8 @@ def sweep(data: PageData) -> Plot | None:
     if not curves:
         return None
     # The baselines were scored on the run's own folds, so they say nothing of points that have others.
-    baselines = {key: result.scores[key].mean for key in ("size", "majority") if key in result.scores}
-    baselines = {key: mean for key, mean in baselines.items() if mean is not None and result.sweep.model_point}
+    means = {key: result.scores[key].mean for key in ("size", "majority") if key in result.scores}
+    baselines = {key: mean for key, mean in means.items() if mean is not None and result.sweep.model_point}
 
     shown, axis_name = list(curves)[:_MOST_CURVES], _AXIS_NAMES.get(along, along)
     measure = metric_name(metric) if metric else "Share of the shots"

@@ -106,7 +106,7 @@ def _intervals(title: str, result: Result, scores: Mapping[str, Score], leader: 
     metric, labels = result.metric, [short(score_name(key, result), 26) for key in scores]
     caption = "Each dot is the mean over the outer folds, and each line its 95% interval."
     plot = Plot(title, caption, height=max(0.26 * len(scores), 2.7), left=room_for(labels), right=0.75)
-    rows, means = np.arange(len(scores)), [score.mean for score in scores.values()]
+    rows, means = np.arange(len(scores)), numbers([score.mean for score in scores.values()])
     bounds = numbers([score.interval or (None, None) for score in scores.values()])
     colours = [COLOURS[0] if key == leader else MUTED for key in scores]
     plot.axes.hlines(rows, bounds[:, 0], bounds[:, 1], colors=colours, linewidth=5, alpha=0.3, capstyle="round")

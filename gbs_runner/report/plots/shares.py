@@ -1,6 +1,7 @@
 """A molecule or a network as SVG, with each node's share of a prediction."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -29,15 +30,21 @@ def draw_graph(graph: Graph, shares: Sequence[float] | None = None) -> bytes:
         return render(_network(graph, values, colours, large=shares is not None)).svg
 
 
+def _notes(shares: Sequence[float]) -> list[str]:
+    """With the decimals that give the largest share two digits."""
+    decimals = max(1 - int(np.floor(np.log10(max(map(abs, shares), default=0) or 1))), 0)
+    return [f"{share:+z.{decimals}f}" for share in shares]
+
+
 def _molecule(graph: Graph, shares: Sequence[float] | None, colours: np.ndarray) -> bytes:
     molecule = Chem.MolFromSmiles(graph.smiles) if shares is None else to_molecule(graph)
     drawer = rdMolDraw2D.MolDraw2DSVG(*((260, 180) if shares is None else (760, 420)))
-    options = drawer.drawOptions()
+    options: Any = drawer.drawOptions()  # its stubs give every attribute the type of the whole
     options.useBWAtomPalette()
     options.atomHighlightsAreCircles, options.highlightRadius, options.fixedBondLength = True, 0.42, 55
     tints = {}
-    for index, share in enumerate(shares or ()):
-        molecule.GetAtomWithIdx(index).SetProp("atomNote", f"{share:+.2f}")
+    for index, note in enumerate(_notes(shares or ())):
+        molecule.GetAtomWithIdx(index).SetProp("atomNote", note)
         tints[index] = tuple(colours[index, :3].tolist())
     if molecule is not None:
         drawer.DrawMolecule(molecule, highlightAtoms=list(tints), highlightAtomColors=tints, highlightBonds=[])
@@ -53,13 +60,13 @@ def _network(graph: Graph, values: np.ndarray, colours: np.ndarray, *, large: bo
     plot = Plot(title, "", width=width, height=height, left=0.05, right=0.05, bottom=0.05)
     places, axes, named = layout(len(kept), edges.tolist()), plot.axes, large and len(kept) <= _MOST_NAMED
     axes.add_collection(LineCollection(list(places[edges]), colors=OTHER, linewidths=1.5 if large else 1, zorder=1))
-    size = 420 if named else 60 if large else 20
-    axes.scatter(*places.T, s=size, c=colours[kept], edgecolors=MUTED, linewidths=0.7, zorder=2)
+    size, notes = 420 if named else 60 if large else 20, _notes(values.tolist())
+    axes.scatter(places[:, 0], places[:, 1], s=size, c=colours[kept], edgecolors=MUTED, linewidths=0.7, zorder=2)
     for node, place in zip(kept.tolist(), places, strict=True) if named else ():
         name = graph.node_names[node] if graph.node_names else node
         label = name if graph.node_labels is None else graph.node_labels[node]
-        axes.text(*place, short(label, 6), size=7.5, ha="center", va="center_baseline")
-        axes.annotate(f"{values[node]:+.2f}", place, (0, 12), textcoords="offset points", ha="center", size=7, c=MUTED)
+        axes.text(place[0], place[1], short(label, 6), size=7.5, ha="center", va="center_baseline")
+        axes.annotate(notes[node], place, (0, 12), textcoords="offset points", ha="center", size=7, c=MUTED)
     axes.margins(0.1)
     axes.set_aspect("equal", "datalim")
     axes.set_axis_off()
