@@ -62,8 +62,8 @@ def predict(
             typer.echo(as_csv(applied.table()), nl=False)
         elif not output:
             _show_first_rows(applied.table())
-        where = f"written to {output}" if output else "of which --output FILE.csv keeps all"
-        say(f"{result.graphs:,} predictions by {path} from {result.device}, {where}", stderr=True)
+        where = f"Written to {output}." if output else "--output FILE.csv saves them."
+        say(f"{result.graphs:,} predictions by {path}, device {result.device}. {where}", stderr=True)
         show_excluded(result.excluded, most=20, stderr=True)
         show_notes(result.notes, stderr=True)
 

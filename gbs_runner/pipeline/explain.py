@@ -13,6 +13,7 @@ from gbs_runner.pipeline.predict import Applied, Label, Prediction
 from gbs_runner.settings import Record
 
 _FRAGMENTS_LISTED = 8
+_SINGLE_NODES_LISTED = 3  # they have the largest shares, and the drawing already shows them
 _COLUMNS_SEARCHED = 200
 
 
@@ -142,4 +143,7 @@ def _fragments(applied: Applied, shares: Shares) -> list[FragmentShare]:
             totals[fragment.smarts or str(fragment)] += share
             examples.setdefault(fragment.smarts or str(fragment), fragment)
     ranked = sorted(totals, key=lambda key: -abs(totals[key]))
+    for sign in (1, -1):
+        single = [key for key in ranked if not examples[key].edges and sign * totals[key] > 0]
+        ranked = [key for key in ranked if key not in single[_SINGLE_NODES_LISTED:]]
     return [FragmentShare(smarts=examples[key].smarts, text=str(examples[key]), share=totals[key]) for key in ranked]

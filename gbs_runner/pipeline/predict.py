@@ -27,6 +27,7 @@ from gbs_runner.pipeline.study import Study, prepare
 from gbs_runner.progress import SILENT, Progress
 from gbs_runner.queue.database import FILE_NAME
 from gbs_runner.settings import Record
+from gbs_runner.text import graphs_text
 
 _MAY_CHANGE = ("dataset", "device", "sampling", "queue", "executor", "seed", "features.exact")
 
@@ -172,7 +173,9 @@ def apply_model(
             f"The model learnt from {trained_on} of {model.device}, and these are {given} of {part.connection.label}."
         )
     if found.outside is not None and (outside := int(found.outside.sum())):
-        notes.append(f"{outside:,} of the graphs are unlike the training graphs: see `outside_domain`.")
+        notes.append(
+            f"Unlike the training graphs, so less to be trusted: {graphs_text(outside)}. See `outside_domain`."
+        )
     return Applied(model, part, features, found, counts.new_shots, notes)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from gbs_runner.pipeline.explain import Explained, Explanation
 from gbs_runner.report.terminal import say, show_notes, show_table
 lazy from gbs_runner.report.page import templates
-lazy from gbs_runner.report.plots.shares import draw_graph
+lazy from gbs_runner.report.plots.shares import MOST_NODES, draw_graph, draw_matches
 
 _NODES_SHOWN = 12
 
@@ -26,17 +26,17 @@ def _answer(explanation: Explanation) -> tuple[str, str]:
 def _sum_text(explanation: Explanation) -> str:
     what = "the prediction" if explanation.towards is None else f"the score of class {explanation.towards}"
     base, value = explanation.base, explanation.value
-    return f"The nodes' shares add {value - base:+.3g} to a base of {base:.3g}, which gives {what}: {value:.3g}."
+    return f"The nodes' shares add {value - base:+.3g} to a base of {base:.3g}, so {what} is {value:#.3g}."
 
 
 def show_explanation(explanation: Explanation) -> None:
     say(f"{explanation.graph[:60]}: {explanation.task} = {', '.join(filter(None, _answer(explanation)))}", "bold")
     say(_sum_text(explanation))
     nodes = sorted(explanation.nodes, key=lambda own: -abs(own.share))[:_NODES_SHOWN]
-    show_table(["node", "label", "share"], ([own.node, own.label or "", f"{own.share:+.3f}"] for own in nodes), left=2)
+    show_table(["node", "label", "share"], ([own.node, own.label or "", f"{own.share:+#.3g}"] for own in nodes), left=2)
     for title, fragments in (("for", explanation.fragments_for), ("against", explanation.fragments_against)):
         if fragments:
-            rows = ([own.smarts or own.text, f"{own.share:+.3f}"] for own in fragments)
+            rows = ([own.smarts or own.text, f"{own.share:+#.3g}"] for own in fragments)
             show_table([f"fragments {title}", "share"], rows)
     neighbours = (
         [own.graph[:60], "" if own.label is None else str(own.label), f"{own.similarity:.2f}"]
@@ -58,5 +58,10 @@ def explanation_page(explained: Explained) -> str:
         certainty=certainty,
         sum_text=_sum_text(explanation),
         drawing=draw_graph(explained.graph, [own.share for own in explanation.nodes]),
+        marked={
+            own.smarts: draw_matches(explained.graph, own.smarts, own.share > 0)
+            for own in (*explanation.fragments_for, *explanation.fragments_against)
+            if own.smarts and explained.graph.nodes <= MOST_NODES
+        },
         neighbours=zip(explanation.nearest, map(draw_graph, explained.nearest), strict=True),
     )

@@ -15,7 +15,7 @@ from gbs_runner.report.plots.canvas import COLOURS, MUTED, OTHER, Plot, short
 from gbs_runner.report.plots.fragments import layout
 lazy from gbs_runner.graphs.molecules import to_molecule
 
-_MOST_NODES = 200
+MOST_NODES = 200
 _MOST_NAMED = 40
 _SHADES = LinearSegmentedColormap.from_list("shares", [COLOURS[1], "#ffffff", COLOURS[0]])
 
@@ -24,10 +24,23 @@ def draw_graph(graph: Graph, shares: Sequence[float] | None = None) -> bytes:
     """Blue nodes raise the value, and orange ones lower it. Without shares it is a small plain drawing."""
     values = np.zeros(graph.nodes) if shares is None else np.array(shares)
     colours = _SHADES(0.5 + 0.35 * values / (np.abs(values).max() or 1))
-    if graph.smiles and graph.nodes <= _MOST_NODES:
+    if graph.smiles and graph.nodes <= MOST_NODES:
         return _molecule(graph, shares, colours)
     with style():
         return render(_network(graph, values, colours, large=shares is not None)).svg
+
+
+def draw_matches(graph: Graph, smarts: str, raises: bool) -> bytes:
+    """A small drawing of a molecule, with every match of the pattern marked."""
+    molecule = to_molecule(graph)
+    atoms = sorted({atom for match in molecule.GetSubstructMatches(Chem.MolFromSmarts(smarts)) for atom in match})
+    drawer = rdMolDraw2D.MolDraw2DSVG(200, 130)
+    options: Any = drawer.drawOptions()
+    options.useBWAtomPalette()
+    options.setHighlightColour(tuple(np.array(_SHADES(0.75 if raises else 0.25)).tolist()))
+    drawer.DrawMolecule(molecule, highlightAtoms=atoms)
+    drawer.FinishDrawing()
+    return drawer.GetDrawingText().encode()
 
 
 def _notes(shares: Sequence[float]) -> list[str]:
@@ -53,7 +66,7 @@ def _molecule(graph: Graph, shares: Sequence[float] | None, colours: np.ndarray)
 
 
 def _network(graph: Graph, values: np.ndarray, colours: np.ndarray, *, large: bool) -> Plot:
-    kept = np.sort(np.argsort(-np.abs(values), kind="stable")[:_MOST_NODES])
+    kept = np.sort(np.argsort(-np.abs(values), kind="stable")[:MOST_NODES])
     edges = np.searchsorted(kept, graph.edges[np.isin(graph.edges, kept).all(axis=1)])
     title = f"{len(kept)} of {graph.nodes:,} nodes" if len(kept) < graph.nodes else ""
     width, height = (7.6, 4.0) if large else (2.6, 1.3)
