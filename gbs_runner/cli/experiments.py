@@ -70,6 +70,7 @@ def table(
     jobs_dir: JobsDir = JOBS,
     overrides: Overrides = None,
     as_json: AsJson = False,
+    pay_again: PayAgain = False,
 ) -> None:
     """Run several experiments, and print one table. Finished cells are kept, so it resumes."""
     files = [own for path in configs for own in (sorted(path.glob("*.y*ml")) or [path])]
@@ -93,4 +94,5 @@ def table(
             case TableFormat.csv:
                 typer.echo(as_csv(score_table(table.rows, "columns")), nl=False)
 
-    emit(make_table(files, jobs_dir, settings, displacement or (0.0, 0.25), BARS), as_json, show)
+    consent = Consent(pay_again=pay_again)
+    emit(make_table(files, jobs_dir, settings, displacement or (0.0, 0.25), BARS, consent), as_json, show)

@@ -173,9 +173,7 @@ def apply_model(
             f"The model learnt from {trained_on} of {model.device}, and these are {given} of {part.connection.label}."
         )
     if found.outside is not None and (outside := int(found.outside.sum())):
-        notes.append(
-            f"Unlike the training graphs, so less to be trusted: {graphs_text(outside)}. See `outside_domain`."
-        )
+        notes.append(f"Too unlike the training graphs to be trusted: {graphs_text(outside)}. See `outside_domain`.")
     return Applied(model, part, features, found, counts.new_shots, notes)
 
 

@@ -99,10 +99,8 @@ def test_the_reference_page_and_the_schema_come_from_the_models(cli):
     assert cli("schema", "--markdown") == (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
     assert cli("schema") == SCHEMA.read_text(encoding="utf-8"), "run `make generated`"
     schema = json.loads(cli("schema"))
-    assert (
-        schema["required"] == ["dataset"]
+    assert schema["required"] == ["dataset"]
     assert "seed of simulated shots" in schema["properties"]["seed"]["description"]
-    )
 
 
 @pytest.mark.parametrize(

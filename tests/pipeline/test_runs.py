@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.experiments import two_classes, write_experiment
+from tests.emulation import emulated
+from tests.experiments import QUICK_QUEUE, two_classes, write_experiment
 
 
 @pytest.fixture
@@ -69,3 +70,12 @@ def test_the_table_follows_new_imports(cli, tmp_path):
 
     assert score_after(20, telling=0) < 0.9
     assert score_after(500, telling=0.5) == 1
+
+
+def test_a_tables_cells_share_one_budget(cli, tmp_path, monkeypatch):
+    config = write_experiment(tmp_path, device={"kind": "xanadu", "target": "gaussian"}, queue=QUICK_QUEUE)
+    with emulated(monkeypatch) as emulator:
+        assert "12,000 shots" in cli("table", config, "--set=queue.shot_budget=7000", code=2)
+        assert not emulator.jobs
+        (row,) = cli("table", config, "--set=queue.shot_budget=12000", "--json")["rows"]
+        assert len(row["runs"]) == 2 and len(emulator.jobs) == 24
