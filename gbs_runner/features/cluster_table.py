@@ -1,17 +1,18 @@
 """From weighted sets of nodes to blocks of features. Probabilities, frequencies and the control's counts all go here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from gbs_runner.embedding import Embedded, naming
 from gbs_runner.errors import InputError
 from gbs_runner.features.cluster_keys import cluster_keys, first_keys
 from gbs_runner.features.cluster_size import computable_size
 from gbs_runner.features.colourings import Colouring
-from gbs_runner.features.recipe import BANDS
+from gbs_runner.features.recipe import BANDS, LINEAR_WEIGHTS
 from gbs_runner.features.table import Block, Tally
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.optics.clusters.probabilities import cluster_probabilities
@@ -114,3 +115,21 @@ class Clusters:
             keys, roots = [row.keys[span] for row, span in spans], [row.roots[span] for row, span in spans]
             made.append(replace(Block.of_rows(names[place], keys, roots), weight=1 / len(used), kernels=("minmax",)))
         return made
+
+
+def summed_blocks(blocks: Sequence[Block], known: Mapping[str, float]) -> tuple[list[Block], dict[str, float]]:
+    """The expected counts themselves, for the linear kernels: one block for each band that has one.
+
+    Each colouring is divided by the root mean square length of its rows, so that all count alike. Those lengths are
+    returned too, and new graphs are divided by the `known` ones.
+    """
+    made, lengths = [], dict(known)
+    for band, weight in LINEAR_WEIGHTS.items():
+        parts, counts = [block for block in blocks if block.name.endswith(f"_{band}")], []
+        for block in parts:
+            own: Any = block.values**2
+            length = float(np.sqrt(np.square(own.data, dtype=float).sum() / own.shape[0])) or 1.0
+            counts.append(own * np.float32(1 / lengths.setdefault(block.name, length)))
+        values, columns = sparse.hstack(counts, format="csr"), np.concatenate([block.columns for block in parts])
+        made.append(Block(f"sum_of_{band}", values, columns, weight=weight / len(parts), kernels=("dot",)))
+    return made, lengths

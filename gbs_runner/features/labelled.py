@@ -23,7 +23,7 @@ from gbs_runner.optics.clusters.work import SECONDS_A_STEP, inversion_steps
 from gbs_runner.optics.noise import Noise
 from gbs_runner.parallel import Executor
 from gbs_runner.settings import Count, Record
-lazy from gbs_runner.features.cluster_table import Clusters, Row
+lazy from gbs_runner.features.cluster_table import Clusters, Row, summed_blocks
 lazy from gbs_runner.features.explanation import find_fragments, share_among_nodes
 lazy from gbs_runner.optics.shots import Shots
 
@@ -38,14 +38,14 @@ class Choices(Record):
     Attributes:
         largest: The nodes of the largest cluster.
         gave_up: Exact features were asked for, and would take too long at any size.
-        counts_norm: The root mean square length of the vectors of node counts, once they have been counted.
+        lengths: For each block under the linear kernel, the root mean square length of its rows, once it is known.
     """
 
     molecules: bool
     largest: int
     gave_up: bool
     standard: Standard
-    counts_norm: float | None = None
+    lengths: dict[str, float] = Field(default_factory=dict)
 
 
 class Labelled(FeatureKind):
@@ -154,7 +154,7 @@ class Labelled(FeatureKind):
 
     def control(self, embedded: Embedded, noise: Noise, executor: Executor) -> Features:
         """Every connected set counts once, in place of its probability."""
-        kind = self.fitted(embedded, noise)
+        kind = self.fitted(embedded, noise)._choosing(lengths={})
         clusters = replace(kind._clusters, largest=max(affordable_size(embedded.graphs, kind._chosen.largest), 2))
         features = kind._features(embedded, clusters, clusters.computed(embedded, None, executor))
         if clusters.largest == kind._chosen.largest:
@@ -165,15 +165,14 @@ class Labelled(FeatureKind):
 
     def _features(self, embedded: Embedded, clusters: Clusters, rows: Sequence[Row]) -> Features:
         blocks, chosen = clusters.blocks(rows), self._chosen
-        (nodes,) = (block for block in blocks if block.name in [f"{name}_nodes" for name in recipe.COUNTED])
-        counts: Any = nodes.values.copy()
-        counts.data = np.rint(counts.data**2)
-        norm = chosen.counts_norm or float(np.sqrt(np.square(counts.data, dtype=float).sum() / len(rows))) or 1.0
-        counts.data /= norm
-        blocks.append(Block("node_counts", counts, nodes.columns, weight=recipe.COUNTS_WEIGHT, kernels=("dot",)))
+        sums, lengths = summed_blocks(blocks, chosen.lengths)
+        blocks += sums
         if chosen.standard:
             blocks.append(attribute_block(embedded.graphs, chosen.standard))
-        return Features(blocks, self.model_copy(update={"choices": chosen.model_copy(update={"counts_norm": norm})}))
+        return Features(blocks, self._choosing(lengths=lengths))
+
+    def _choosing(self, **changes: Any) -> Self:
+        return self.model_copy(update={"choices": self._chosen.model_copy(update=changes)})
 
     def needs(self, graphs: Sequence[Graph]) -> Needs:
         read = {"atoms": self._chosen.molecules, "node_attributes": bool(self._chosen.standard)}

@@ -8,6 +8,7 @@ CLUSTER_NODES = 6
 
 MOLECULE_COLOURINGS = (
     Colouring("polarity", ("polarity",), bonds=False, chemical=True),
+    Colouring("family", ("family", "protic", "aromatic"), bonds=False, chemical=True),
     Colouring("element", ("label",), chemical=True),
     Colouring("atom", ("label", "degree", "hydrogens", "ring", "aromatic"), chemical=True),
 )
@@ -21,9 +22,8 @@ GRAPH_COLOURINGS = (
 # Each band of cluster sizes, by its smallest. Every colouring and band has a min-max kernel, and their weights add to 1.
 BANDS = {"nodes": 1, "pairs": 2, "triples": 3, "clusters": 4}
 
-# Many properties are nearly sums over nodes, so a linear kernel on the nodes' counts is added.
-COUNTED = ("atom", "degree")
-COUNTS_WEIGHT = 1.0
+# Many properties are nearly sums over atoms and bonds, so these bands also have a linear kernel, of this weight.
+LINEAR_WEIGHTS = {"nodes": 2.0, "pairs": 0.5}
 
 ATTRIBUTES_WEIGHT = 1.0
 ATTRIBUTE_WAVES = 256
