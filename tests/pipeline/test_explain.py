@@ -56,7 +56,7 @@ def test_chromium_shows_a_molecules_page(cli, planted, tmp_path):
     Path("new.csv").write_text(f"name,smiles\nfirst,CCO\n<script>x</script>,{PROBE}\n")
     text = cli("explain", planted["classes"], "new.csv", "--graph=2")
     assert "= active, probability" in text and "fragments for" in text and "Drawn in explanation.html" in text
-    expected = {"title": "<script>x</script>", "drawn": 6, **SELF_CONTAINED}
+    expected = {"title": "<script>x</script>", "drawn": 6 + 16, **SELF_CONTAINED}
     assert in_chromium("explanation.html", tmp_path) == [expected] * 2
 
 
