@@ -17,8 +17,8 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel: $(VENV)/has-dev  ## Build the wheel, and run it outside the checkout
-	bash .ci/check-wheel $(BIN)/python $(PYTHON)
+wheel: $(VENV)/has-dev  ## Install the wheel and a git URL, and run each outside the checkout
+	bash .ci/check-wheel $(abspath $(BIN))
 
 generated: $(VENV)/has-base  ## After a change to a settings model
 	$(BIN)/gbs-runner schema > gbs_runner/pipeline/gbs-runner.schema.json
@@ -48,8 +48,10 @@ $(BIN)/uv:
 
 $(VENV)/has-base: pyproject.toml | $(BIN)/uv
 	$(INSTALL) -e .
+	$(BIN)/python -m compileall -q gbs_runner
 	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/uv
 	$(INSTALL) -e ".[$*]"
+	$(BIN)/python -m compileall -q gbs_runner
 	touch $@ $(VENV)/has-base

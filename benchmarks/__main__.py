@@ -8,7 +8,7 @@ import importlib
 import os
 import warnings
 
-GROUPS = ("samplers", "exact", "features", "learning", "readers", "devices", "commands")
+GROUPS = ("samplers", "exact", "features", "learning", "readers", "queue", "devices", "diagnosis", "commands")
 
 
 def main() -> None:

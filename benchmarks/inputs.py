@@ -14,9 +14,9 @@ _FRAGMENTS = (
 SMILES = ["C" + "".join(parts) for parts in itertools.product(_FRAGMENTS, repeat=3)]
 
 
-def smiles_table(path: Path, count: int) -> Path:
+def smiles_table(path: Path, count: int, seed: int = 0) -> Path:
     """Mostly different molecules. A molecule is active if it has two rings in a row, with a fifth of labels random."""
-    rng, lines = np.random.default_rng(0), ["smiles,active"]
+    rng, lines = np.random.default_rng(seed), ["smiles,active"]
     linkers = ("", "C", "CC", "CCC", "CC(C)", "CC(O)", "COC")
     for _ in range(count):
         parts = [_FRAGMENTS[pick] for pick in rng.integers(len(_FRAGMENTS), size=3)]

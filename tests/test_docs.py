@@ -33,7 +33,7 @@ ALWAYS_PRINTED = {
     "table": r"\d\d\.\d",
     "sample": r"[\d,]+ shots of \d+ nodes",
     "predict": r"[1-9][\d,]* predictions",
-    "explain": r"Nearest",
+    "explain": r"nearest training graphs",
     "runs": r"\d\d\.\d%|\d\.\d\d",
     "plan": r"\d+ graphs?",
     "devices": r"gaussian\s.*ready",

@@ -1,6 +1,8 @@
 """Whole experiments and the other commands. A time for `gbs-runner` includes starting the process."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -30,16 +32,48 @@ def _queued(tasks: int) -> Path:
 
 @cache
 def _run_of(config: Path) -> Path:
-    return Path(json.loads(command("run", config, "--json", "--no-report", "--jobs-dir", scratch()).output)["run"])
+    return Path(json.loads(command("run", config, "--json", "--jobs-dir", scratch()).output)["run"])
 
 
-def cases() -> Iterator[Case]:
-    yield Case("`--help`", partial(command, "--help"))
+def _floor() -> None:
+    """What any program on our two main libraries waits for."""
+    subprocess.run([sys.executable, "-c", "import numpy, pydantic"], check=True)
+
+
+def _molecules(count: int) -> Path:
+    """A config for generated molecules, with the recipe and four folds."""
+    folder = scratch()
+    evaluation = {"folds": 4, "repeats": 1}
+    settings = {"dataset": str(smiles_table(folder / "train.csv", count)), "features": {"kind": "labelled"}}
+    (folder / "molecules.yaml").write_text(json.dumps(settings | {"evaluation": evaluation}))
+    return folder / "molecules.yaml"
+
+
+def _quick_commands() -> Iterator[Case]:
+    folder, floor = scratch(), ("`import numpy, pydantic`", _floor)
+    yield Case("`--help`", partial(command, "--help"), *floor)
+    nx.write_edgelist(nx.karate_club_graph(), folder / "club.edgelist", data=False)
+    sources = {"MUTAG": "MUTAG", "an edge list of 78 edges": folder / "club.edgelist"}
+    sources |= {f"{count:,} SMILES": smiles_table(folder / f"{count}.csv", count) for count in (50, 5_000)}
+    for name, source in sources.items():
+        init = partial(command, "init", source, "--force", "-o", folder / "init.yaml")
+        yield Case(f"`inspect`, {name}", partial(command, "inspect", source), *floor)
+        yield Case(f"`init`, {name}", init, *floor)
+        yield Case(f"`plan`, {name}", partial(_fresh, "plan", folder / "init.yaml"), *floor, prepare=init)
+    for tasks in (10_000, 100_000):
+        status = lambda tasks=tasks: command("status", "--jobs-dir", _queued(tasks))  # noqa: E731
+        yield Case(f"`status`, {tasks:,} tasks", status, prepare=partial(_queued, tasks))
+
+
+def _orbits() -> Iterator[Case]:
     yield Case("`run` MUTAG, first ever (compiles)", lambda: _fresh("run", MUTAG, NUMBA_CACHE_DIR=str(scratch())))
-    yield Case("`run` MUTAG, empty store, with report", partial(_fresh, "run", MUTAG), shots=_MUTAG_SHOTS)
-    for name, more in (("with report", ()), ("no report", ("--no-report",))):
-        again = lambda more=more: command("run", MUTAG, "--jobs-dir", _run_of(MUTAG).parents[1], *more)  # noqa: E731
-        yield Case(f"`run` MUTAG again, {name}", again, prepare=partial(_run_of, MUTAG))
+    yield Case("`run` MUTAG, empty store", partial(_fresh, "run", MUTAG), shots=_MUTAG_SHOTS)
+    yield Case(
+        "`run` MUTAG again",
+        lambda: command("run", MUTAG, "--jobs-dir", _run_of(MUTAG).parents[1]),
+        *("the same with an empty store", partial(_fresh, "run", MUTAG)),
+        prepare=partial(_run_of, MUTAG),
+    )
     for times in (1, 10):
         run = partial(
             _fresh, "run", MUTAG, "--no-report", f"--set={_UNSCORED}", f"--set=sampling.shots={39_550 * times}"
@@ -54,15 +88,27 @@ def cases() -> Iterator[Case]:
     draw = partial(command, "sample", "MUTAG", "--graph=1", "--shots=1000000", "-o", scratch() / "clicks.csv")
     yield Case("`sample` to CSV", draw, shots=1_000_000)
 
-    folder, config = scratch(), scratch() / "exact.yaml"
-    config.write_text(f"dataset: {smiles_table(folder / 'train.csv', 500)}\nfeatures: {{exact: true}}")
-    for count in (500, 5_000):
-        table, many = smiles_table(folder / f"{count}.csv", count), f"{count:,} SMILES"
-        yield Case(f"`init`, {many}", partial(command, "init", table, "--force", "-o", folder / "init.yaml"))
-        yield Case(f"`plan`, {many}", partial(_fresh, "plan", config, f"--set=dataset={table}", "--set=features={}"))
+
+def _models() -> Iterator[Case]:
+    for count in (400, 4_000):
+        config = _molecules(count)
+        yield Case(f"`run` labelled, {count:,} SMILES, 4 folds", partial(_fresh, "run", config))
+        in_python = lambda config=config: gbs.run(config, scratch(), report=False)  # noqa: E731
+        yield Case(f"`gbs.run` labelled, {count:,} SMILES, 4 folds, no report", in_python)
+    config, folder = _molecules(1_000), scratch()
+    ready = partial(_run_of, config)
+    for count in (1_000, 10_000):
+        table = smiles_table(folder / f"{count}.csv", count, seed=1)
         for name, predict in (("predict", partial(command, "predict")), ("gbs.predict", gbs.predict)):
-            work = lambda predict=predict, table=table: predict(_run_of(config), table)  # noqa: E731
-            yield Case(f"`{name}`, exact orbits, {many}", work, prepare=partial(_run_of, config))
-    for tasks in (10_000, 100_000):
-        status = lambda tasks=tasks: command("status", "--jobs-dir", _queued(tasks))  # noqa: E731
-        yield Case(f"`status`, {tasks:,} tasks", status, prepare=partial(_queued, tasks))
+            work = lambda predict=predict, table=table: predict(ready(), table)  # noqa: E731
+            yield Case(f"`{name}`, {count:,} SMILES against 1,000", work, prepare=ready)
+    aspirin, page = "CC(=O)Oc1ccccc1C(=O)O", folder / "why.html"
+    yield Case("`explain`, with its page", lambda: command("explain", ready(), aspirin, "-o", page), prepare=ready)
+    yield Case("`gbs.explain`", lambda: gbs.explain(ready(), aspirin), prepare=ready)
+    yield Case("`runs`", lambda: command("runs", "--jobs-dir", ready().parents[1]), prepare=ready)
+
+
+def cases() -> Iterator[Case]:
+    yield from _quick_commands()
+    yield from _orbits()
+    yield from _models()
