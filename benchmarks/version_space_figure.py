@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull, HalfspaceIntersection
+from sklearn.svm import SVC
 
-from gbs_runner.learning.learners import SVC, BayesPointMachine
+from gbs_runner.learning.learners import BayesPointMachine
 
 POINTS = np.array(
     [[-1.2, -0.3], [-1.3, 1.0], [0.1, 1.5], [-0.7, 1.3], [-0.9, -1.0], [1.5, -0.9], [0.5, -1.4], [1.0, -0.6]]

@@ -12,6 +12,7 @@ from gbs_runner.graphs.dataset import Dataset
 from gbs_runner.learning.baseline_registry import BASELINES
 from gbs_runner.learning.kernels import Kernel, make_terms
 from gbs_runner.learning.learner import make_learner
+from gbs_runner.learning.limits import SIZE_SVM_GRAPHS
 from gbs_runner.learning.problem import Problem
 from gbs_runner.learning.records import Score, Scores
 from gbs_runner.learning.scores import summarise_tasks
@@ -24,6 +25,7 @@ lazy from gbs_runner.learning.graph_kernels.classical import classical_features
 lazy from gbs_runner.learning.graph_kernels.weisfeiler_lehman import wl_counts
 
 WL_DEPTH = 4
+_SIZE_LANDMARKS = 1_000
 
 type TaskOutcomes = list[list[Outcome]]
 
@@ -58,7 +60,9 @@ class Contest:
                 advance(1)
         return found
 
-    def on_kernels(self, candidates: Iterable[list[Term]], model: ModelSettings | None = None) -> TaskOutcomes:
+    def on_kernels(
+        self, candidates: Iterable[list[Term]], model: ModelSettings | None = None, landmarks: int | None = None
+    ) -> TaskOutcomes:
         """The outcomes when the inner folds choose among these kernels.
 
         By default the learner is the experiment's if that is least squares, and otherwise the SVM.
@@ -66,7 +70,9 @@ class Contest:
         if model is None:
             kind = self.model.kind if self.model.kind in (None, "least_squares") else "svm"
             model = ModelSettings(kind=kind, class_weight=self.model.class_weight)
-        rivals = [self._on_kernel(Kernel(terms, self.seed, self.executor), model) for terms in candidates]
+        rivals = [
+            self._on_kernel(Kernel(terms, self.seed, self.executor, landmarks=landmarks), model) for terms in candidates
+        ]
         return [best_of(own)[0] for own in zip(*rivals, strict=True)]
 
     def _on_kernel(self, kernel: Kernel, model: ModelSettings) -> TaskOutcomes:
@@ -117,7 +123,12 @@ def majority(contest: Contest) -> TaskOutcomes:
 
 def size(contest: Contest) -> TaskOutcomes:
     sizes = np.array([(graph.nodes, len(graph.edges)) for graph in contest.dataset.graphs], float)
-    return contest.on_kernels([[Term("size", sizes, "rbf")]])
+    kernel = [Term("size", sizes, "rbf")]
+    if len(sizes) <= SIZE_SVM_GRAPHS:
+        return contest.on_kernels([kernel])
+    # The SVM is at its slowest where classes overlap in few dimensions, and would take longer than the experiment.
+    model = ModelSettings(kind="least_squares", class_weight=contest.model.class_weight)
+    return contest.on_kernels([kernel], model, _SIZE_LANDMARKS)
 
 
 def weisfeiler_lehman(contest: Contest, kind: str) -> TaskOutcomes:

@@ -90,6 +90,9 @@ def _lanczos(
             product -= link.astype(dtype) * basis[step - 1]
         own = np.vecdot(product, basis[step])[:, None]
         product -= own * basis[step]
+        # Rounding brings back directions that are done with, and finding them again would double the steps.
+        earlier = basis[: step + 1].transpose(1, 0, 2)
+        product -= np.vecmat(np.matvec(earlier, product), earlier)
         pivot = np.where(residuals != 0, own + shifts - link**2 / pivot, 1)
         link = np.sqrt(np.vecdot(product, product), dtype=float)[:, None]
         basis[step + 1] = product / np.where(link > 0, link, 1).astype(dtype)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gbs_runner.errors import InputError
 from gbs_runner.learning.learners.registry import LEARNERS, REGRESSORS
-from gbs_runner.learning.limits import ITERATIVE_GRAPHS, MAX_SOLVER_GRAPHS, REFITTED_GRAPHS
+from gbs_runner.learning.limits import ITERATIVE_GRAPHS, MAX_SOLVER_GRAPHS, REFITTED_GRAPHS, USUAL_SVM_GRAPHS
 from gbs_runner.learning.machine import Fitted, KernelMachine, Training, constant_machine, linear_machine
 from gbs_runner.learning.problem import Fold, Problem
 from gbs_runner.learning.settings import ModelKind, ModelSettings
@@ -45,14 +45,14 @@ class Learner:
     Attributes:
         grid: The values of `parameter`, from the most regularised to the least, so that a tie goes to the former.
         balanced: Whether each class counts the same in training, whatever its size.
-        replaces: The learner that was asked for, if the dataset is too large for it.
+        notes: What a reader of the score must know about the choice of learner.
     """
 
     name: str
     parameter: str | None
     grid: tuple[float | None, ...]
     balanced: bool
-    replaces: str | None = None
+    notes: tuple[str, ...] = ()
 
     def folds_a_job(self, kernel: Kernel, problem: Problem) -> int:
         """How many outer folds are best worked on together."""
@@ -174,19 +174,19 @@ def make_learner(model: ModelSettings, problem: Problem, regressor: str = "svm")
     weighted = problem.metric != "accuracy" if model.class_weight == "auto" else model.class_weight == "balanced"
     method, balanced = methods[kind], classifies and weighted
     learner = Learner(name=kind, parameter=method.parameter, grid=method.grid or (None,), balanced=balanced)
-    grid = model.grid
-    if problem.dataset_size > (ITERATIVE_GRAPHS if kind == "least_squares" else MAX_SOLVER_GRAPHS):
+    grid, most = model.grid, MAX_SOLVER_GRAPHS if model.kind or model.grid else USUAL_SVM_GRAPHS
+    if problem.dataset_size > (ITERATIVE_GRAPHS if kind == "least_squares" else most):
         if kind not in ("svm", "least_squares"):
             raise InputError(
                 f"model.kind {kind} is for up to {MAX_SOLVER_GRAPHS:,} graphs, and there are "
                 f"{problem.dataset_size:,}. Use least_squares."
             )
         penalties = tuple(own for own in _ITERATIVE_PENALTIES if own >= _LEAST_FOR_CLASSES * classifies)
-        replaces = "the SVM" if kind == "svm" else None
+        notes = (f"Above {most:,} graphs the learner is least squares, in place of the SVM.",) * (kind == "svm")
         learner = IterativeLeastSquares(
-            name="least_squares", parameter="alpha", grid=penalties, balanced=balanced, replaces=replaces
+            name="least_squares", parameter="alpha", grid=penalties, balanced=balanced, notes=notes
         )
-        grid = [1 / price for price in grid] if grid and replaces else grid
+        grid = [1 / price for price in grid] if grid and kind == "svm" else grid
     if grid is None or learner.parameter is None:
         return learner
     ascending = learner.grid[0] < learner.grid[-1]  # type: ignore[operator]

@@ -1,6 +1,8 @@
 """The sizes at which learning changes its method, so that time and memory stay in bounds."""
 
 ITERATIVE_GRAPHS = 1_000  # above this, least squares iterates on many folds at once, instead of factorising each
+SIZE_SVM_GRAPHS = 2_000  # above this, the size baseline is least squares on a few landmarks
+USUAL_SVM_GRAPHS = 3_000  # above this, least squares is the default: it scores like the SVM in a fraction of the time
 REFITTED_GRAPHS = 3_000  # above this, a kernel is fitted once for all folds, and kept in single precision
 MAX_SOLVER_GRAPHS = 6_000  # above this, least squares is the only learner
 MAX_GRAM_GRAPHS = 15_000  # above this, graphs are compared with landmarks, and not with each other

@@ -9,7 +9,6 @@ import numpy as np
 from gbs_runner.learning import uncertainty
 from gbs_runner.learning.kernels import Kernel
 from gbs_runner.learning.learner import Learner
-from gbs_runner.learning.limits import MAX_SOLVER_GRAPHS
 from gbs_runner.learning.problem import Problem
 from gbs_runner.learning.records import Estimate, Evaluation, Score, Scores
 from gbs_runner.learning.validation import Outcome
@@ -57,11 +56,7 @@ def describe(kernel: Kernel, learner: Learner, problem: Problem, outcomes: Outco
 
 def learner_notes(kernel: Kernel, learner: Learner, outcomes: Outcomes) -> list[str]:
     """What a reader of the score must know about how it was fitted."""
-    notes = list(kernel.notes)
-    if learner.replaces:
-        notes.append(
-            f"Above {MAX_SOLVER_GRAPHS:,} graphs the learner is least squares, in place of {learner.replaces}."
-        )
+    notes = [*kernel.notes, *learner.notes]
     if stalled := sum(not outcome.converged for outcome in outcomes):
         notes.append(learner.stall_note(f"in {stalled} of {len(outcomes)} folds"))
     return notes

@@ -19,7 +19,7 @@ class ModelSettings(Settings):
 
     kind: ModelKind | None = None
     """See [learners](learners.md). A regression takes `svm` (SVR) or `least_squares` (kernel ridge). By default `svm`,
-    or `least_squares` for a regression on labelled features."""
+    or `least_squares` above 3,000 graphs and for a regression on labelled features."""
     kernel: KernelKind | list[KernelKind] | None = None
     """One kernel, or a list to average. By default `rbf`; labelled features have their own for each block."""
     standardise: bool = True
@@ -47,7 +47,7 @@ class EvaluationSettings(Settings):
     inner_folds: Count = Field(5, ge=2, le=100)
     """The folds within each training set, which choose the settings."""
     repeats: Count | None = Field(None, ge=1, le=1000)
-    """By default 10, or 3 above 700 graphs, or 1 above 3,000."""
+    """By default 10, or 3 above 700 graphs, or 1 above 3,000. By scaffold: 3, or 1 above 700 graphs."""
     seed: Count | None = Field(None, ge=0, lt=2**32)
     """The seed of the folds, if it is not the experiment's."""
     duplicates: Literal["together", "apart"] = "together"

@@ -37,7 +37,7 @@ def make_problems(dataset: Dataset, settings: EvaluationSettings, seed: int, cop
         return [_with_given_split(own, names[own.graphs], roles[own.graphs]) for own in problems]
     for problem in problems:
         _check_sizes(problem, settings.folds, several=len(problems) > 1)
-    repeats = settings.repeats or (10 if len(dataset) <= 700 else 3 if len(dataset) <= 3_000 else 1)
+    repeats = settings.repeats or _usual_repeats(len(dataset), settings.split)
     strata = [(problem.graphs, problem.strata(problem.training)) for problem in problems]
     cuts = [deal(groups, strata, settings.folds, np.random.default_rng([seed, 0, n])) for n in range(repeats)]
     return [
@@ -68,6 +68,12 @@ def is_regression(labels: np.ndarray, settings: EvaluationSettings) -> bool:
     if labels.dtype.kind == "f":
         return len(sizes) > 2
     return labels.dtype.kind in "iu" and len(sizes) > 20 and bool(sizes.min() < settings.folds)
+
+
+def _usual_repeats(graphs: int, split: str) -> int:
+    if split == "scaffold":  # the large scaffolds fall alike each time, so a repeat adds less
+        return 3 if graphs <= 700 else 1
+    return 10 if graphs <= 700 else 3 if graphs <= 3_000 else 1
 
 
 def _check_molecules(dataset: Dataset, settings: EvaluationSettings) -> None:

@@ -19,7 +19,7 @@ _STEPS_A_ROUND = 200
 _BARRED = 1e30
 _SHRINK_AT = 0.6  # the share of restless points below which a smaller copy of the kernel pays
 _CONVERGED = -1
-_MERGED_ABOVE = 2_000
+_MERGED_ABOVE = 500
 _PROBES = 4
 
 

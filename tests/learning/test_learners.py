@@ -3,13 +3,14 @@ import pytest
 from scipy.optimize import nnls
 from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_circles, make_classification
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import recall_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from gbs_runner.errors import InputError
 from gbs_runner.learning.learners import (
-    SVC,
     BayesPointMachine,
     KernelLeastSquares,
     KernelLeastSquaresRegressor,
@@ -17,14 +18,11 @@ from gbs_runner.learning.learners import (
     KernelNearestNeighbour,
     KernelSVC,
     KernelSVR,
-    KNeighborsClassifier,
-    LogisticRegression,
     Perceptron,
     QuantumLeastSquares,
     QuantumNearestNeighbour,
     QuantumPerceptron,
     QuantumVersionSpaceSearch,
-    RidgeClassifier,
     VersionSpaceSearch,
     neighbours,
 )
@@ -66,7 +64,7 @@ def test_scikit_learns_estimator_checks(learner):
     ("ours", "theirs", "tolerance"),
     [
         (KernelLeastSquares(alpha=0.3), RidgeClassifier(alpha=0.3), 1e-9),
-        (KernelLogistic(C=3.0), LogisticRegression(C=3.0, tol=1e-10, max_iter=10_000), 0.03),
+        (KernelLogistic(C=3.0), LogisticRegression(alpha=1 / 3, tol=1e-10, max_iter=10_000), 0.03),
         (KernelSVC(C=3.0), SVC(C=3.0, kernel="linear"), 0.01),
     ],
     ids=["least squares", "logistic", "svm"],

@@ -4,10 +4,6 @@ The `Kernel...` classes are scikit-learn's learners in the form that experiments
 `KernelMachine`.
 """
 
-lazy from sklearn.linear_model import LogisticRegression, RidgeClassifier
-lazy from sklearn.neighbors import KNeighborsClassifier
-lazy from sklearn.svm import SVC
-
 lazy from gbs_runner.learning.learners.least_squares import (
     KernelLeastSquares,
     KernelLeastSquaresRegressor,
@@ -19,21 +15,17 @@ lazy from gbs_runner.learning.learners.scikit import KernelLogistic, KernelSVC, 
 lazy from gbs_runner.learning.learners.version_space import QuantumVersionSpaceSearch, VersionSpaceSearch
 
 __all__ = [
-    "SVC",
     "BayesPointMachine",
-    "KNeighborsClassifier",
     "KernelLeastSquares",
     "KernelLeastSquaresRegressor",
     "KernelLogistic",
     "KernelNearestNeighbour",
     "KernelSVC",
     "KernelSVR",
-    "LogisticRegression",
     "Perceptron",
     "QuantumLeastSquares",
     "QuantumNearestNeighbour",
     "QuantumPerceptron",
     "QuantumVersionSpaceSearch",
-    "RidgeClassifier",
     "VersionSpaceSearch",
 ]
