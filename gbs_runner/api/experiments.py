@@ -21,6 +21,7 @@ lazy from gbs_runner.report.explanation import explanation_page
 lazy from gbs_runner.report.writer import write_report
 
 type PathLike = str | os.PathLike
+type Run = PathLike | Mapping[str, Any]
 
 _JOBS = Path("jobs")
 
@@ -57,7 +58,7 @@ def run(
 
 
 def predict(
-    run: PathLike,
+    run: Run,
     graphs: Any,
     jobs_dir: PathLike | None = None,
     *,
@@ -68,8 +69,8 @@ def predict(
     """As `gbs-runner predict --json`, with one row in `predictions` for each of the input.
 
     Args:
-        run: A run's folder, its model file, or the name of its experiment.
-        graphs: A file, a table, or a sequence of graphs or SMILES.
+        run: A run's result, its folder, its model file, or the name of its experiment.
+        graphs: A file, a table, one SMILES, or a sequence of graphs or SMILES.
         jobs_dir: By default the run's own.
         pay: Buy shots, where the model's device is paid for.
     """
@@ -78,7 +79,7 @@ def predict(
 
 
 def explain(
-    run: PathLike,
+    run: Run,
     graph: Any,
     jobs_dir: PathLike | None = None,
     *,
@@ -106,5 +107,5 @@ def _folder(jobs_dir: PathLike | None) -> Path | None:
     return None if jobs_dir is None else Path(jobs_dir)
 
 
-def _found(run: PathLike, jobs_dir: PathLike | None) -> Path:
-    return find_run(run, _folder(jobs_dir) or _JOBS)
+def _found(run: Run, jobs_dir: PathLike | None) -> Path:
+    return find_run(run["run"] if isinstance(run, Mapping) else run, _folder(jobs_dir) or _JOBS)

@@ -38,7 +38,7 @@ def _find(references: list[str], jobs_dir: Path | None) -> Path:
 
 def predict(
     run: Run,
-    file: Annotated[str, typer.Argument(help="The new graphs.")],
+    file: Annotated[str, typer.Argument(help="The new graphs, or one SMILES.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write every prediction to this CSV file.")
     ] = None,

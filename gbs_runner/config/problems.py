@@ -98,13 +98,15 @@ def _wrong_value(path: KeyPath, field: FieldInfo | None, problem: Any) -> str:
         remedy = _choices_text(value, choices, ["a number"] * (problem["type"] == "float_parsing"))
     elif isinstance(value, str) and re.fullmatch(r"[\d. ]+[, %][\d, ]*", value):
         remedy += " Write numbers as 39550 or 0.25."
+    elif key == "dataset.source" and value is not None:
+        remedy = "It is a name or a path. Give graphs or a table in memory as run(config, graphs=...)."
     elif "list" in problem["type"] or "tuple" in problem["type"]:
         remedy = "It should be a list in brackets, such as [6, 25]."
     return _cannot_be(path, value, remedy)
 
 
 def _cannot_be(path: KeyPath, value: object, remedy: str) -> str:
-    return f"`{_dotted(path)}` cannot be {str(value)[:60]!r}. {remedy}"
+    return f"`{_dotted(path)}` cannot be {'empty' if value is None else repr(str(value)[:60])}. {remedy}"
 
 
 def _choices_text(value: object, words: list[str], others: list[str] | None = None) -> str:

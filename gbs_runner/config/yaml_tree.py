@@ -55,9 +55,11 @@ def parse(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:  # its own text quotes the file, which might hold a token
         mark = error.problem_mark or error.context_mark
-        remedy = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else (
-            "Check the indentation, brackets and quotes there, and start a title or comment with #."
-        )  # fmt: skip
+        remedy = "Check the indentation, brackets and quotes there, and start a title or comment with #."
+        if "\\t" in str(error.problem):
+            remedy = "Indent with spaces, not tabs."
+        elif "\N{NO-BREAK SPACE}" in text:
+            remedy = "The file has no-break spaces, as text copied from a page often does. Type plain ones."
         raise InputError(f"{source}, line {mark.line + 1 if mark else 1}: {error.problem}. {remedy}") from None
     except yaml.YAMLError:
         raise InputError(f"{source} holds control characters. Save it as UTF-8 text.") from None

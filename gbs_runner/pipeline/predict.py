@@ -15,6 +15,7 @@ from gbs_runner.config.models import Config
 from gbs_runner.errors import InputError
 from gbs_runner.features.table import Features
 from gbs_runner.graphs.dataset import Dataset, Excluded
+from gbs_runner.graphs.named import is_name
 from gbs_runner.learning.predictor import Predictions
 from gbs_runner.pipeline.featurize import featurize
 from gbs_runner.pipeline.gate import Consent
@@ -28,6 +29,7 @@ from gbs_runner.progress import SILENT, Progress
 from gbs_runner.queue.database import FILE_NAME
 from gbs_runner.settings import Record
 from gbs_runner.text import graphs_text
+lazy from gbs_runner.graphs.molecules import from_smiles
 
 _MAY_CHANGE = ("dataset", "device", "sampling", "queue", "executor", "seed", "features.exact")
 
@@ -183,7 +185,19 @@ def _store_of(run: Path) -> Path:
     return home if (home / FILE_NAME).exists() or (home / "samples").is_dir() else Path("jobs")
 
 
+def _is_one_smiles(model: Model, text: str) -> bool:
+    """CCO could also name a dataset, and asking the download site for it would give the molecule away."""
+    if os.path.exists(text) or not any(graph.smiles for graph in model.references):  # noqa: PTH110  (any text)
+        return False
+    try:
+        from_smiles(text, text)
+    except InputError:
+        return is_name(text) and bool(model.needs.get("atoms"))  # a mistyped one, as no named dataset has atoms
+    return True
+
+
 def _new_study(model: Model, source: object, overrides: Sequence[str], progress: Progress) -> Study:
+    source = [source] if isinstance(source, str) and _is_one_smiles(model, source) else source
     in_file = isinstance(source, str | os.PathLike)
     config = _new_config(model, os.fspath(source) if isinstance(source, str | os.PathLike) else "graphs", overrides)
     study = prepare(

@@ -142,6 +142,12 @@ def test_predictions_in_memory_stay_in_line_with_their_input(alcohols):
     assert new["prediction"] == "no" and sum(new["probability"].values()) == pytest.approx(1)
 
 
+def test_one_smiles_is_never_taken_for_a_dataset_to_download(alcohols):
+    assert gbs.predict({"run": alcohols}, "CCO") == gbs.predict(alcohols, ["CCO"])
+    with pytest.raises(gbs.InputError, match="unclosed ring"):
+        gbs.predict(alcohols, "C1CC")
+
+
 def test_predictions_replace_no_other_file(cli, alcohols):
     Path("new.smi").write_text("CCO\n")
     for name in ("model.npz", "held_out.csv", "result.json"):
