@@ -17,6 +17,7 @@ from gbs_runner.optics.cluster_polynomial import (
     largest,
     new_cluster,
     plan,
+    times,
 )
 from gbs_runner.optics.limits import MAX_COUNT, MAX_ENTRIES, MAX_WORK, past_work_limit
 from gbs_runner.optics.shots import Shots
@@ -153,11 +154,11 @@ def _draw(
                         return shot, int(entries)
                     outcome = centre[modes + mode] + draws[shot, modes + mode]
                     for entry in range(first[mode], first[mode + 1]):
-                        loops[neighbours[entry]] -= couplings[entry] * outcome
+                        loops[neighbours[entry]] -= times(couplings[entry], outcome)
                     for member in range(1, members):
                         photons = cluster.photons[member]
-                        cluster.loop[member] = loops[cluster.mode[member]] * _ROOTS[photons]
-                        cluster.diagonal[member] = diagonal[cluster.mode[member]] * photons
+                        cluster.loop[member] = times(loops[cluster.mode[member]], _ROOTS[photons])
+                        cluster.diagonal[member] = times(diagonal[cluster.mode[member]], photons)
                     if eliminate:
                         start = by_elimination(cluster, members, table, int(entries / 3 + 0.5))
                     else:
@@ -195,21 +196,22 @@ def _draw_count(table: np.ndarray, start: int, degree: int, loop: complex, squee
     peak = largest(table, start, degree + 1)
     if degree > 20 or not 1e-30 < peak < 1e30:  # the squares below must stay in range
         for j in range(degree + 1):
-            table[start + j] *= 1 / peak
+            table[start + j] = times(table[start + j], 1 / peak)
     unit = 1 / _ROOTS[max(degree, 1)]  # undoes the scaling of t
     width = 1 - (squeeze.real**2 + squeeze.imag**2)
 
     # The norm, by Horner's rule in the basis where the Gaussian part is the vacuum.
-    shift = (loop.conjugate() + squeeze.conjugate() * loop) * (unit / width)
+    shift = times(loop.conjugate() + times(squeeze.conjugate(), loop), unit / width)
     up = unit / math.sqrt(width)
-    down = squeeze.conjugate() * up
+    down = times(squeeze.conjugate(), up)
     table[vector], table[vector + 1] = table[start + degree], 0
     for length in range(1, degree + 1):
         table[vector + length + 1] = 0
         below = 0j
         for j in range(length + 1):
             here, above = table[np.uint64(vector + j)], table[np.uint64(vector + j + 1)]
-            table[np.uint64(vector + j)] = shift * here + (up * _ROOTS[j]) * below + down * (_ROOTS[j + 1] * above)
+            beside = times(below, up * _ROOTS[j]) + times(down, times(above, _ROOTS[j + 1]))
+            table[np.uint64(vector + j)] = times(shift, here) + beside
             below = here
         table[vector] += table[start + degree - length]
     norm = 0.0
@@ -219,18 +221,18 @@ def _draw_count(table: np.ndarray, start: int, degree: int, loop: complex, squee
         return MAX_COUNT + 1
 
     left = chance * norm * (1 - 1e-11)  # the margin absorbs rounding; a real deficit ends as an error
-    exponent = loop.real**2 + loop.imag**2 + (squeeze.conjugate() * loop * loop).real
+    exponent = loop.real**2 + loop.imag**2 + times(squeeze.conjugate(), times(loop, loop)).real
     table[wave] = math.sqrt(math.sqrt(width)) * math.exp(-exponent / (2 * width))
     for count in range(MAX_COUNT + 1):
         amplitude, factor = 0j, 1.0
         for j in range(min(count, degree) + 1):
-            amplitude += table[np.uint64(start + j)] * table[np.uint64(wave + count - j)] * factor
+            amplitude += times(table[np.uint64(start + j)], times(table[np.uint64(wave + count - j)], factor))
             factor *= _ROOTS[count - j] * unit
         left -= amplitude.real**2 + amplitude.imag**2
         if left < 0:
             return count
-        following = loop * table[wave + count]
+        following = times(loop, table[wave + count])
         if count > 0:
-            following += squeeze * _ROOTS[count] * table[wave + count - 1]
-        table[wave + count + 1] = following * (1 / _ROOTS[count + 1])
+            following += times(times(squeeze, _ROOTS[count]), table[wave + count - 1])
+        table[wave + count + 1] = times(following, 1 / _ROOTS[count + 1])
     return MAX_COUNT + 1

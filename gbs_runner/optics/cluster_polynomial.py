@@ -8,7 +8,8 @@ coefficients in range. A table holds the coefficients of a polynomial in several
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.extending import overload
 
 _ONE = np.uint64(1)
 _PLAN_ABOVE = 200  # a smaller table is filled faster than an elimination order is found
@@ -49,8 +50,23 @@ def new_cluster(modes: int, entries: int, max_photons: int, number: type[complex
     )
 
 
-# The flags let a complex number be scaled by a real one in two multiplications.
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf", "nsz"}, _nrt=False)
+def times(first: complex, second: complex) -> complex:
+    """Their product. numba's own also mends infinities, in a routine that halves the speed of a loop that calls it."""
+    return first * second
+
+
+@overload(times, jit_options={"fastmath": {"contract"}, "forceinline": True})
+def _compile_times(first, second):  # type: ignore[no-untyped-def]  # numba wants the signature of the lambdas
+    if not isinstance(first, types.Complex):
+        return lambda first, second: first * second
+    if not isinstance(second, types.Complex):
+        return lambda first, second: complex(first.real * second, first.imag * second)
+    return lambda first, second: complex(
+        first.real * second.real - first.imag * second.imag, first.real * second.imag + first.imag * second.real
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def gather(
     mode: int,
     degree: int,
@@ -79,7 +95,7 @@ def gather(
             cluster.member_of[there], cluster.mode[other], cluster.photons[other] = other, there, counts[there]
             members += np.uint64(other == members)
             cluster.joined[slot] = other
-            cluster.coupling[slot] = couplings[entry] * np.sqrt(counts[here] * counts[there])
+            cluster.coupling[slot] = times(couplings[entry], np.sqrt(counts[here] * counts[there]))
         member += _ONE
         cluster.first[member] = end
     for place in range(members):
@@ -132,7 +148,7 @@ def _add_product(table: np.ndarray, to: int, source: int, size: int, stride: int
     while block < size:  # a range with a step would cost a division
         high, low = np.uint64(to + block + stride), np.uint64(source + block)
         for k in range(run):
-            table[high + k] += factor * table[low + k]
+            table[high + k] += times(factor, table[low + k])
         block += stride * radix
 
 
@@ -144,16 +160,16 @@ def by_full_table(cluster: Cluster, members: int, table: np.ndarray) -> int:
         cluster.stride[member] = size
         for count in range(1, cluster.photons[member] + 1):
             to, source, share = count * size, (count - 1) * size, 1 / count
-            loop = cluster.loop[member] * share
+            loop = times(cluster.loop[member], share)
             for k in range(size):
-                table[np.uint64(to + k)] = loop * table[np.uint64(source + k)]
+                table[np.uint64(to + k)] = times(loop, table[np.uint64(source + k)])
             if count > 1 and cluster.diagonal[member] != 0:
                 for k in range(size):
-                    table[to + k] += cluster.diagonal[member] * share * table[source - size + k]
+                    table[to + k] += times(times(cluster.diagonal[member], share), table[source - size + k])
             for slot in range(cluster.first[member], cluster.first[member + 1]):
                 other = cluster.joined[slot]
                 if 0 < other < member:
-                    factor = cluster.coupling[slot] * share
+                    factor = times(cluster.coupling[slot], share)
                     _add_product(table, to, source, size, cluster.stride[other], cluster.photons[other] + 1, factor)
         size *= cluster.photons[member] + 1
 
@@ -168,11 +184,11 @@ def by_full_table(cluster: Cluster, members: int, table: np.ndarray) -> int:
         stride, radix = cluster.stride[member], cluster.photons[member] + 1
         factor = table.dtype.type(1)
         for given in range(1, radix):
-            factor *= cluster.coupling[member - 1] * (1 / given)
+            factor = times(factor, times(cluster.coupling[member - 1], 1 / given))
             block = start + (radix - 1 - given) * stride
             while block < size:
                 for k in range(stride):
-                    table[np.uint64(block + k)] *= factor
+                    table[np.uint64(block + k)] = times(table[np.uint64(block + k)], factor)
                 block += stride * radix
         cluster.order[member] = 0
     degree = 0
@@ -201,10 +217,10 @@ def by_elimination(cluster: Cluster, members: int, table: np.ndarray, room: int)
         photons = cluster.photons[member]
         series[0] = cluster.rescale[step] = rescale  # the member's own factor, exp(gz + ½bz²)
         for count in range(1, photons + 1):
-            term = cluster.loop[member] * series[count - 1]
+            term = times(cluster.loop[member], series[count - 1])
             if count > 1:
-                term += cluster.diagonal[member] * series[count - 2]
-            series[count] = term * (1 / count)
+                term += times(cluster.diagonal[member], series[count - 2])
+            series[count] = times(term, 1 / count)
 
         radix, inner = (photons + 1, stride[member]) if stride[member] else (1, size)
         kept = size // radix
@@ -229,14 +245,14 @@ def by_elimination(cluster: Cluster, members: int, table: np.ndarray, room: int)
                 for slot in range(cluster.first[member], cluster.first[member + 1]):
                     other = cluster.joined[slot]
                     if stride[other] > 0:
-                        factor = cluster.coupling[slot] * (1 / (given + 1))
+                        factor = times(cluster.coupling[slot], 1 / (given + 1))
                         _add_product(table, new, spare, size, stride[other], cluster.photons[other] + 1, factor)
             for used in range(min(radix, photons - given + 1)):
                 factor, block = series[photons - given - used], 0
-                while block < kept:
+                while block < kept and factor != 0:  # with no loop weight, most are 0
                     to, source = np.uint64(new + block), np.uint64(old + block * radix + used * inner)
                     for k in range(np.uint64(inner)):
-                        table[to + k] += factor * table[source + k]
+                        table[to + k] += times(factor, table[source + k])
                     block += inner
         old, new = new, old
         rescale = 1 / largest(table, old, size)

@@ -9,7 +9,7 @@ from numba import njit
 
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState, compressed_rows
-from gbs_runner.optics.streams import fill_alias, pick, start_shot, substream, uniform
+from gbs_runner.optics.streams import alias_tables, pick, start_shot, substream, uniform
 from gbs_runner.optics.totals import WalkLengths
 from gbs_runner.optics.walk_sampler import record_visits
 
@@ -28,19 +28,20 @@ class FixedTotalSampler:
             np.matmul(reach[steps], matrix, out=reach[steps + 1])
 
         # A walk begins as a closed one at a node, or as an open one at that node + modes.
-        beginnings, choices = np.zeros((most + 1, 4 * modes), np.uint64), np.arange(2 * modes, dtype=np.uint32)
+        beginnings = np.zeros((most + 1, 2 * modes))
         length_chances = np.zeros((most + 1, most + 1))
         for length in range(1, most + 1):
             closed = reach[length].diagonal() * (length % 2 == 0)
-            fill_alias(np.concatenate([closed, length * loops * reach[length - 1, modes]]), choices, beginnings[length])
+            beginnings[length] = np.concatenate([closed, length * loops * reach[length - 1, modes]])
             if law.log_series[length] > -np.inf:
                 logs = law.log_series[length - 1 :: -1]
                 length_chances[length, :length] = _cumulative(law.terms[1 : length + 1] * np.exp(logs - logs.max()))
 
+        choices = np.tile(np.arange(2 * modes, dtype=np.uint32), most + 1)
         self._tables = (
             *compressed_rows(matrix),
             reach,
-            beginnings.ravel(),
+            alias_tables(beginnings.ravel(), choices, 2 * modes * np.arange(most + 2)),
             length_chances,
             _cumulative(law.totals[photons:]),
         )

@@ -11,7 +11,6 @@ import numpy as np
 from numba import njit
 
 from gbs_runner.optics.state import GaussianState, compressed_rows
-from gbs_runner.optics.streams import start_shot, uniform
 
 _MOST_PHOTONS = 96  # in a cluster; past this, coefficients that are not rescaled could underflow
 _MOST_LANES = 512
@@ -55,7 +54,6 @@ class Tree(NamedTuple):
     sign: np.ndarray
     chords: np.ndarray
     table: np.ndarray
-    generator: np.ndarray
 
 
 def new_weights(state: GaussianState) -> Weights:
@@ -71,7 +69,7 @@ def new_tree(weights: Weights) -> Tree:
     photons, place, row, mode, parent = np.zeros((5, places), np.uint64)
     chords, table = np.empty((len(weights.neighbours) + 1, 2), np.uint64), np.empty(2 * _MOST_PHOTONS * _MOST_LANES)
     link, sign = np.empty((2, places))
-    return Tree(photons, place, row, mode, parent, link, sign, chords, table, np.empty(1, np.uint64))
+    return Tree(photons, place, row, mode, parent, link, sign, chords, table)
 
 
 @njit(cache=True, nogil=True, _nrt=False)
@@ -90,19 +88,18 @@ def judge_narrow(
     counts: np.ndarray,
     weights: Weights,
     tree: Tree,
-    stream: np.uint64,
-    indices: np.ndarray,
     chances: np.ndarray,
     wide: np.ndarray,
 ) -> int:
-    """Give each shot a uniform number, divided by the squared ratio of each of its clusters.
+    """Divide each shot's chance by the squared ratio of each of its clusters, until it reaches 1.
 
-    Returns how many shots have a cluster that is too wide. They are listed in `wide`, and keep their uniform number.
+    Returns how many shots have a cluster that is too wide. They are listed in `wide`, and keep their chance.
     """
     listed = 0
-    for shot in range(len(indices)):
-        start_shot(tree.generator, stream, indices[shot])
-        chance = chances[shot] = uniform(tree.generator)
+    for shot in range(len(chances)):
+        chance = chances[shot]
+        if chance >= 1:
+            continue
         low, high = np.uint64(starts[shot]), np.uint64(starts[shot + 1])
         for entry in range(low, high):
             tree.photons[np.uint32(clicked[entry])] = counts[entry]

@@ -2,6 +2,9 @@
 
 A proposed pattern is kept with probability (lhaf(B, γ) / lhaf(|B|, |γ|))². That ratio is a product over the clusters of
 occupied modes, and it is 1 for a cluster whose signs can be flipped away.
+
+That probability r is also the mean sign of the proposal's walks, given its pattern. So negative proposals are rejected
+unseen, and the others kept with probability 2r / (1 + r). This spares half of the bright ones, which cost the most.
 """
 
 import numpy as np
@@ -13,7 +16,7 @@ from gbs_runner.optics.narrow_clusters import Weights, judge_narrow, new_tree, n
 from gbs_runner.optics.rejection import first_accepted
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState
-from gbs_runner.optics.streams import substream
+from gbs_runner.optics.streams import substream, uniforms
 from gbs_runner.optics.walk_sampler import WalkSampler
 
 _AT_ONCE = 2**16
@@ -27,16 +30,20 @@ class SignedSampler:
         self.modes, self._acceptance = state.modes, acceptance
         self._walks = WalkSampler(envelope)
         self._weights = new_weights(state)
+        self._is_negative = np.zeros((state.modes + 1, state.modes + 1), bool)
+        self._is_negative[:-1, :-1] = state.matrix < 0
+        self._is_negative[-1, :-1] = self._is_negative[:-1, -1] = self._weights.loops < 0
 
     def draw(self, stream: int, indices: np.ndarray) -> Shots:
         tree, key = new_tree(self._weights), substream(stream, 1)
 
         def propose(attempts: np.ndarray) -> tuple[Shots, np.ndarray]:
-            # A shot is kept if a uniform number, divided by the squared ratio of each cluster, stays below 1.
-            shots = self._walks.draw(stream, attempts)
+            # A shot is kept if its chance, divided by the squared ratio of each cluster, stays below 1.
+            shots, is_odd = self._walks.draw_with_signs(stream, attempts, self._is_negative)
+            uniform = uniforms(key, attempts)
+            chances, wide = np.where(is_odd, np.inf, uniform / (2 - uniform)), np.empty(len(shots), np.int64)
             arrays = shots.starts, shots.clicked, shots.counts
-            chances, wide = np.empty(len(shots)), np.empty(len(shots), np.int64)
-            if listed := judge_narrow(*arrays, self._weights, tree, key, attempts, chances, wide):
+            if listed := judge_narrow(*arrays, self._weights, tree, chances, wide):
                 self._judge(arrays, wide[:listed], chances)
             return shots, chances < 1
 

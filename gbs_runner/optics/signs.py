@@ -40,6 +40,8 @@ def envelope(state: GaussianState) -> tuple[GaussianState, float] | None:
         return None
     matrix, loops = np.abs(state.matrix), np.abs(state.loop_weights())
     bound = GaussianState(matrix, np.zeros(state.modes))
+    if state.matrix.min() >= 0:
+        vars(bound)["eigenmodes"] = state.eigenmodes
     eigenvalues, axes = bound.eigenmodes
     if eigenvalues[-1] > 1 - 1e-6:
         return None

@@ -8,7 +8,7 @@ _LEADING = 12  # directions whose share of a trace is summed, not sampled
 _PROBES = 12
 _POWER_STEPS = 12
 _RULE_STEPS = 32
-_RADIUS_WORK = 4e8  # steps times entries, which only long, thin graphs use up
+_RADIUS_WORK = 3e8  # steps times entries, which only long, thin graphs use up
 _RESTARTED_NODES = 2_000
 
 
@@ -18,8 +18,8 @@ def sparse_matrix(nodes: int, edges: np.ndarray, weights: np.ndarray) -> csr_arr
     return upper + upper.T
 
 
-def radius(matrix: csr_array) -> float:
-    """The largest absolute eigenvalue."""
+def radius(matrix: csr_array, work: float = _RADIUS_WORK) -> float:
+    """The largest absolute eigenvalue. Once `work` is used up, it is short by about 1 part in the steps squared."""
     nodes = matrix.shape[0]
     start = np.random.default_rng(0).uniform(0.5, 1.5, nodes)
     if nodes <= _RESTARTED_NODES:
@@ -27,7 +27,7 @@ def radius(matrix: csr_array) -> float:
     # Restarts take quadratic time where the largest eigenvalues crowd together, as on a path.
     size = abs(matrix).max()
     lanczos, found = _Lanczos(matrix / (size or 1), start[:, None]), 0.0
-    most, steps = max(500, int(_RADIUS_WORK / (nodes + matrix.nnz))), 16
+    most, steps = max(500, int(work / (nodes + matrix.nnz))), 16
     while True:
         diagonal, beside = (part[0] for part in lanczos.run_to(steps))
         ends = [eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(end, end)) for end in (0, steps - 1)]
@@ -42,7 +42,7 @@ def rule(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
 
     The leading directions count in full, and random signs sample the rest (Hutch++, arXiv:2010.09649).
     """
-    nodes, top = matrix.shape[0], radius(matrix)
+    nodes, top = matrix.shape[0], radius(matrix, work=0)
     if top == 0:
         return np.zeros(1), np.full(1, float(nodes))
     matrix, generator = matrix / top, np.random.default_rng(0)

@@ -9,13 +9,14 @@ from functools import lru_cache
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _ALIAS_BITS = 50  # which leaves room for tables of 16,384 slots
 
 
-@njit(cache=True, nogil=True)
-def mix(bits: np.uint64) -> np.uint64:
+@register_jitable
+def mix[Bits: (np.uint64, np.ndarray)](bits: Bits) -> Bits:
     """Scramble 64 bits, one to one."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -34,21 +35,26 @@ def substream(stream: int, purpose: int) -> np.uint64:
     return np.random.SeedSequence([int(stream), purpose]).generate_state(1, np.uint64)[0]
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def start_shot(generator: np.ndarray, stream: np.uint64, shot: int) -> None:
     generator[0] = mix(stream + np.uint64(shot) * _STEP)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _bits(generator: np.ndarray) -> np.uint64:
     generator[0] += _STEP
     return mix(generator[0])
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def uniform(generator: np.ndarray) -> float:
     """A number in [0, 1), with 53 random bits."""
     return np.int64(_bits(generator) >> np.uint64(11)) * 2.0**-53
+
+
+def uniforms(stream: np.uint64, indices: np.ndarray) -> np.ndarray:
+    """The first `uniform` of each of these shots."""
+    return (mix(mix(stream + indices * _STEP) + _STEP) >> np.uint64(11)).astype(np.int64) * 2.0**-53
 
 
 def _ziggurat_widths() -> np.ndarray:
@@ -87,7 +93,7 @@ def fill_normal(out: np.ndarray, stream: np.uint64, indices: np.ndarray) -> None
             out[shot, column] = value
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _normal_tail(generator: np.ndarray) -> float:
     while True:
         excess = -math.log1p(-uniform(generator)) / _WIDTHS[1]
@@ -95,38 +101,48 @@ def _normal_tail(generator: np.ndarray) -> float:
             return _WIDTHS[1] + excess
 
 
-@njit(cache=True, nogil=True)
-def fill_alias(weights: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
-    """Walker's alias table, of two words a slot: a threshold, and above each other the two values to choose from."""
-    size, total = len(weights), weights.sum()
-    if total <= 0:
-        return
-    keep, other = np.empty(size), values.copy()
-    slots = np.empty(size, np.int64)  # underfull slots from the left, overfull ones from the right
-    under, over = 0, size
-    for k in range(size):
-        keep[k] = weights[k] / total * size
-        if keep[k] < 1:
-            slots[under] = k
-            under += 1
-        else:
-            over -= 1
-            slots[over] = k
-    while under > 0 and over < size:
-        small, large = slots[under - 1], slots[over]
-        other[small] = values[large]
-        keep[large] += keep[small] - 1
-        if keep[large] < 1:
-            slots[under - 1] = large
-            over += 1
-        else:
-            under -= 1
-    for k in range(size):
-        table[2 * k] = np.uint64(keep[k] * 2.0**_ALIAS_BITS)
-        table[2 * k + 1] = np.uint64(other[k]) << np.uint64(32) | np.uint64(values[k])
+def alias_tables(weights: np.ndarray, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Walker's alias table of each run of `weights` between two `bounds`, which draws from the uint32 `values`.
+
+    A slot has two words: a threshold, and above each other the two values to choose from.
+    """
+    keep, other = weights.astype(float), np.arange(len(weights))
+    _pair_slots(keep, other, bounds.astype(np.int64), np.empty_like(other))
+    table = np.empty((len(weights), 2), np.uint64)
+    table[:, 0] = keep * 2.0**_ALIAS_BITS
+    table[:, 1] = values[other].astype(np.uint64) << 32 | values
+    return table.ravel()
 
 
-@njit(cache=True, nogil=True, inline="always")
+# Allocating an array in a kernel takes longer to compile than all its loops do, so the callers pass scratch space.
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _pair_slots(keep: np.ndarray, other: np.ndarray, bounds: np.ndarray, slots: np.ndarray) -> None:
+    """Turn weights into the chances to keep each slot, and give each underfull slot an overfull one."""
+    for run in range(len(bounds) - 1):
+        low, high, total = bounds[run], bounds[run + 1], 0.0
+        for k in range(low, high):
+            total += keep[k]
+        under, over = low, high  # `slots` lists the underfull from the left, and the overfull from the right
+        for k in range(low, high if total > 0 else low):
+            keep[k] = keep[k] / total * (high - low)
+            if keep[k] < 1:
+                slots[under] = k
+                under += 1
+            else:
+                over -= 1
+                slots[over] = k
+        while under > low and over < high:
+            small, large = slots[under - 1], slots[over]
+            other[small] = large
+            keep[large] += keep[small] - 1
+            if keep[large] < 1:
+                slots[under - 1] = large
+                over += 1
+            else:
+                under -= 1
+
+
+@register_jitable(_nrt=False, forceinline=True)
 def pick(generator: np.ndarray, table: np.ndarray, start: np.uint64, size: np.uint64) -> np.uint32:
     """Draw from the `size` slots at `start`. It is all in integers, as each step of a walk waits for the last."""
     spot = (_bits(generator) >> np.uint64(64 - _ALIAS_BITS)) * size

@@ -10,12 +10,13 @@ import math
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy.linalg import lapack
 
 from gbs_runner.optics.limits import LimitError
 from gbs_runner.optics.shots import Shots
-from gbs_runner.optics.state import GaussianState
-from gbs_runner.optics.streams import fill_alias, pick, start_shot, substream, uniform
+from gbs_runner.optics.state import GaussianState, compressed_rows
+from gbs_runner.optics.streams import alias_tables, pick, start_shot, substream, uniform
 
 _MAX_ALIAS_SLOTS = 2**18  # past this the tables leave the cache, and scanning the neighbours is as fast
 
@@ -34,13 +35,30 @@ class WalkSampler:
         self._tables = _prepare(state.matrix, inverse, np.abs(state.loop_weights()), np.abs(state.amplitudes))
 
     def draw(self, stream: int, indices: np.ndarray) -> Shots:
+        return self._draw(stream, indices, None, None)
+
+    def draw_with_signs(self, stream: int, indices: np.ndarray, is_negative: np.ndarray) -> tuple[Shots, np.ndarray]:
+        """Also whether each shot's walks take an odd number of the steps that `is_negative` marks.
+
+        Its last row and column are the ends of open walks.
+        """
+        is_odd = np.empty(len(indices), bool)
+        return self._draw(stream, indices, is_negative, is_odd), is_odd
+
+    def _draw(
+        self, stream: int, indices: np.ndarray, is_negative: np.ndarray | None, is_odd: np.ndarray | None
+    ) -> Shots:
         shots = len(indices)
         starts = np.zeros(shots + 1, np.int64)
         room = int(shots * min(self._photons, self.modes) * 1.1) + self.modes + 1
         clicked, counts = np.empty(room, np.int32), np.empty(room, np.int32)
         path = np.empty(4096, np.uint32)
         done, key = 0, substream(stream, 0)
-        while (done := _draw(*self._tables, key, indices, done, path, starts, clicked, counts)) < shots:
+        while True:
+            scratch = np.empty(1, np.uint64), np.full(self.modes, -1), path
+            done = _draw(*self._tables, key, indices, done, *scratch, starts, clicked, counts, is_negative, is_odd)
+            if done == shots:
+                break
             if starts[done] + self.modes >= len(clicked):
                 clicked, counts = np.resize(clicked, 2 * len(clicked)), np.resize(counts, 2 * len(counts))
             else:
@@ -48,46 +66,29 @@ class WalkSampler:
         return Shots(self.modes, starts, clicked[: starts[-1]], counts[: starts[-1]])
 
 
-@njit(cache=True, nogil=True)
 def _prepare(matrix: np.ndarray, inverse: np.ndarray, loops: np.ndarray, amplitudes: np.ndarray) -> tuple:
     """The tables of `_draw`. `reach[v, y]` weighs the walks from y that stop on first reaching v, within 0..v."""
     modes = len(matrix)
-    first = np.zeros(modes + 2, np.uint32)
-    entries = np.count_nonzero(matrix) + 2 * np.count_nonzero(loops)
-    neighbours, weights = np.empty(entries, np.uint32), np.empty(entries)
-    slot = 0
-    for x in range(modes + 1):
-        for y in range(modes + 1 if x < modes else modes):
-            weight = matrix[x, y] if max(x, y) < modes else loops[min(x, y)]
-            if weight > 0:
-                neighbours[slot], weights[slot] = y, weight
-                slot += 1
-        first[x + 1] = slot
+    reach = np.zeros((modes + 1, modes + 1))  # first the matrix with its extra node, to spare a large graph a copy
+    reach[:modes, :modes], reach[modes, :modes], reach[:modes, modes] = matrix, loops, loops
+    first, neighbours, weights = compressed_rows(reach)
+    np.divide(inverse, inverse.diagonal()[:, None], out=reach[:modes, :modes])
+    reach[modes, :modes], reach[:modes, modes], reach[modes, modes] = amplitudes, 0, 1
 
-    reach = np.zeros((modes + 1, modes + 1))
-    returns, rates = np.zeros(modes + 1), np.zeros(modes + 1)
-    for root in range(modes + 1):
-        for y in range(root):
-            reach[root, y] = inverse[root, y] / inverse[root, root] if root < modes else amplitudes[y]
-        reach[root, root] = 1
-        for slot in range(first[root], first[root + 1]):
-            returns[root] += weights[slot] * reach[root, neighbours[slot]]
-        rates[root] = -math.log1p(-returns[root]) if root < modes else returns[root]
-    root_table = np.zeros(2 * (modes + 1), np.uint64)
-    fill_alias(rates, np.arange(modes + 1).astype(np.uint32), root_table)
+    roots = np.arange(modes + 1, dtype=np.uint32)
+    rows = np.repeat(roots, np.diff(first))
+    returns = np.bincount(rows, weights * reach[rows, neighbours], modes + 1).astype(float)
+    rates = np.append(-np.log1p(-returns[:modes]), returns[modes])
+    root_table = alias_tables(rates, roots, np.array([0, modes + 1]))
 
-    roots = modes + 1 if (modes + 1) * entries <= _MAX_ALIAS_SLOTS else 0
-    step_tables, chances = np.zeros(2 * roots * entries, np.uint64), np.empty(entries)
-    for root in range(roots):
-        for slot in range(entries):
-            chances[slot] = weights[slot] * reach[root, neighbours[slot]]
-        for x in range(root + 1):
-            low, high = first[x], first[x + 1]
-            fill_alias(chances[low:high], neighbours[low:high], step_tables[2 * (root * entries + low) :])
-    return first, neighbours, weights, reach, returns, rates, root_table, step_tables
+    step_tables = np.zeros(0, np.uint64)
+    if (modes + 1) * len(weights) <= _MAX_ALIAS_SLOTS:
+        chances, bounds = weights * reach[:, neighbours], np.append(0, roots[:, None] * len(weights) + first[1:])
+        step_tables = alias_tables(chances.ravel(), np.tile(neighbours, modes + 1), bounds)
+    return first, neighbours, weights, reach, returns, rates, float(rates.sum()), root_table, step_tables
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def _draw(
     first: np.ndarray,
     neighbours: np.ndarray,
@@ -95,22 +96,24 @@ def _draw(
     reach: np.ndarray,
     returns: np.ndarray,
     rates: np.ndarray,
+    rate: float,
     root_table: np.ndarray,
     step_tables: np.ndarray,
     stream: np.uint64,
     indices: np.ndarray,
     done: int,
+    generator: np.ndarray,
+    entry_of: np.ndarray,
     path: np.ndarray,
     starts: np.ndarray,
     clicked: np.ndarray,
     counts: np.ndarray,
+    is_negative: np.ndarray | None,
+    is_odd: np.ndarray | None,
 ) -> int:
     """Draw the shots from `done` on. Returns how many are whole, which is fewer than all when a buffer is full."""
     modes = len(reach) - 1
-    generator = np.empty(1, np.uint64)
-    entry_of = np.full(modes, -1, np.int64)  # where each node last clicked
     # A Poisson count is how many uniform factors keep a product above exp(-rate). Rounds keep that from underflowing.
-    rate = rates.sum()
     rounds = int(rate / 500) + 1
     floor = math.exp(-rate / rounds)
     aliased = len(step_tables) > 0
@@ -120,7 +123,7 @@ def _draw(
         if starts[shot] + modes >= len(clicked):
             return shot
         start_shot(generator, stream, indices[shot])
-        length = np.uint64(0)
+        length, odd = np.uint64(0), False
         for _ in range(rounds):
             product = uniform(generator)
             while product > floor:
@@ -134,11 +137,11 @@ def _draw(
                     power *= returns[root]
                     left -= power / excursions
 
-                before, node, own_tables = length, root, root * np.uint64(len(neighbours))
+                before, was_odd, node, own_tables = length, odd, root, root * np.uint64(len(neighbours))
                 while excursions:
                     if length == len(path):
                         return shot
-                    low, high = first[node], first[node + one]
+                    last, low, high = node, first[node], first[node + one]
                     if aliased:
                         node = pick(generator, step_tables, own_tables + low, np.uint64(high - low))
                     else:
@@ -150,19 +153,23 @@ def _draw(
                                 left -= share
                                 if left < 0:
                                     break
+                    if is_negative is not None:
+                        odd ^= is_negative[last, node]
                     path[length] = node
                     length += one
                     excursions -= node == root
                 if root == modes:
                     length -= one  # the extra node holds no photon
                 elif (length - before) & one:
-                    length = before
+                    length, odd = before, was_odd
 
+        if is_odd is not None:
+            is_odd[shot] = odd
         starts[shot + 1] = record_visits(path, length, entry_of, starts[shot], clicked, counts)
     return len(starts) - 1
 
 
-@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+@register_jitable(_nrt=False, forceinline=True)
 def record_visits(
     path: np.ndarray, length: np.uint64, entry_of: np.ndarray, start: int, clicked: np.ndarray, counts: np.ndarray
 ) -> int:

@@ -4,6 +4,7 @@ Rare bright shots dominate the cost. The law of the total photon number says how
 made-up patterns of each brightness says what they take.
 """
 
+import hashlib
 import heapq
 from dataclasses import dataclass
 
@@ -16,7 +17,8 @@ _LEVELS = 10.0 ** -np.arange(0, 10.5, 0.5)
 _PATTERNS_PER_LEVEL = 3
 _TILTS = np.arange(256) / 256
 _LOG_MAX_ENTRIES = float(np.log(MAX_ENTRIES))
-_LITTLE_WORK = 2_000  # a bound below this is not worth tightening
+_LITTLE_WORK = 500  # a level's share of the bound that is below this is not worth tightening
+_REMEMBERED_MODES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Workload:
     """The forecast for one state.
 
     Attributes:
-        brightness: About the mean photons of each mode.
+        brightness: The mean photons of each mode.
         work: The mean operations to eliminate the occupied modes of a shot once.
         limit_chance: The chance of a shot that passes the work limit.
         limit_photons: The photons of the dimmest such shot.
@@ -45,17 +47,40 @@ class Workload:
             )
 
 
+class _Forecasts(dict[bytes, Workload]):
+    """By a digest of the state. Each is wanted twice, to plan and to draw, and can take as long as 1,000 shots."""
+
+    modes = 0
+
+    def keep(self, key: bytes, workload: Workload) -> Workload:
+        self.modes += len(workload.brightness)
+        if self.modes > _REMEMBERED_MODES:
+            self.clear()
+            self.modes = 0
+        self[key] = workload
+        return workload
+
+
+FORECASTS = _Forecasts()
+
+
 def forecast(state: GaussianState) -> Workload:
     """The workload of the state's shots, down to those of 1 in 10¹⁰."""
-    chances, patterns = _trial_patterns(*state.principal_quadratures())
+    digest = hashlib.sha256()
+    for part in (state.matrix, state.amplitudes) + (() if state.noise is None else (state.noise,)):
+        digest.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
+    return FORECASTS.get(digest.digest()) or FORECASTS.keep(digest.digest(), _forecast(state))
+
+
+def _forecast(state: GaussianState) -> Workload:
+    brightness, chances, patterns = _trial_patterns(*state.principal_quadratures())
     joined = (state.matrix != 0) & ~np.eye(state.modes, dtype=bool)
-    brightness, shares = patterns[0].mean(axis=0), chances - np.append(chances[1:], 0)
+    shares = chances - np.append(chances[1:], 0)
 
     # One order for all the patterns gives a quick bound, which settles small and narrow graphs.
     work = _work(joined, patterns.reshape(-1, state.modes)).reshape(len(chances), -1).mean(axis=1)
-    if work.max() < np.inf and shares @ work < _LITTLE_WORK:
-        return Workload(brightness, float(shares @ work))
-    for level, trials in enumerate(patterns):
+    for level in np.flatnonzero((work == np.inf) | (shares * work.clip(max=MAX_WORK) > _LITTLE_WORK)).tolist():
+        trials = patterns[level]
         own = np.array([_work_alone(joined, pattern) for pattern in trials])
         if np.isfinite(own).mean() < 0.5:
             mean = float(shares[:level] @ work[:level]) if level else MAX_WORK
@@ -64,8 +89,8 @@ def forecast(state: GaussianState) -> Workload:
     return Workload(brightness, float(shares @ work))
 
 
-def _trial_patterns(excess: np.ndarray, shifts: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Tail probabilities, and for each a few patterns of that brightness: shape (levels, patterns, modes)."""
+def _trial_patterns(excess: np.ndarray, shifts: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each mode's mean; tail probabilities; and for each a few patterns that bright: shape (levels, patterns, modes)."""
     modes = len(excess) // 2
     # Weighting each shot by tilt^photons makes bright shots typical, and gives their saddle-point probability.
     log_tilts = _TILTS * min(np.log1p(1 / max(excess.max(), 1e-9)), 8)
@@ -86,7 +111,7 @@ def _trial_patterns(excess: np.ndarray, shifts: np.ndarray, axes: np.ndarray) ->
         (per_mode / per_mode.sum(axis=1, keepdims=True))[:, None],
         size=(len(chosen), _PATTERNS_PER_LEVEL),
     )
-    return tails[chosen], patterns
+    return per_mode[0].copy(), tails[chosen], patterns
 
 
 def _work_alone(joined: np.ndarray, pattern: np.ndarray) -> float:

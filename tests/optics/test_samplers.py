@@ -221,20 +221,12 @@ def test_both_ways_to_judge_a_proposal_give_the_ratio_of_hafnians(seed, displace
     expected = abs(loop_hafnian(state.matrix, loops, pattern) / unsigned) ** 2
 
     shots = Shots.from_dense(pattern[None])
-    arrays, by_table, chances = (shots.starts, shots.clicked, shots.counts), np.ones(1), np.empty(3000)
+    arrays, by_table, by_tree = (shots.starts, shots.clicked, shots.counts), np.full(1, 1e-30), np.full(1, 1e-30)
     SignedSampler(state, GaussianState(np.zeros((7, 7)), np.zeros(7)), 1)._judge(arrays, np.zeros(1, int), by_table)
-    assert 1 / by_table[0] == pytest.approx(expected, rel=1e-6, abs=1e-9)
-
-    def judged(weights):
-        rest = np.uint64(seed), np.arange(3000, dtype=np.uint64), chances, np.empty(3000, int)
-        many = shots.take(np.zeros(3000, int))
-        return judge_narrow(many.starts, many.clicked, many.counts, weights, new_tree(weights), *rest), chances.copy()
-
-    (too_wide, found), (_, uniform) = (
-        judged(new_weights(state)),
-        judged(new_weights(GaussianState(0 * upper, 0 * loops))),
-    )
-    assert too_wide or np.array_equal(found < 1, uniform < expected)
+    assert 1e-30 / by_table[0] == pytest.approx(expected, rel=1e-6, abs=1e-9)
+    weights = new_weights(state)
+    is_too_wide = judge_narrow(*arrays, weights, new_tree(weights), by_tree, np.empty(1, int))
+    assert is_too_wide or 1e-30 / by_tree[0] == pytest.approx(expected, rel=1e-6, abs=1e-9)
 
 
 @pytest.mark.parametrize("kind", [chain, signed])

@@ -8,6 +8,7 @@ from math import comb, factorial
 
 import numpy as np
 from numba import njit
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from gbs_runner.optics.embedding import dense_matrix
 from gbs_runner.optics.exact.series import drop_noise, logarithm, multiply, orbit_keys, orbit_products
@@ -38,8 +39,6 @@ def _patterns(nodes: int, max_photons: int, lossy: bool) -> int:
 
 def _components(states: States, graph: int, max_photons: int, lossy: bool) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield the dense X, Y and γ of each connected component, once all are known to be within the limit."""
-    from scipy.cluster.hierarchy import DisjointSet
-
     gamma = states.gamma[states.node_starts[graph] : states.node_starts[graph + 1]]
     own = slice(*states.edge_starts[graph : graph + 2])
     edges, joined = states.edges[own], DisjointSet(range(len(gamma)))

@@ -1,16 +1,13 @@
 """The probability of no photon: ln p₀ = ½ ln det(I - X) + ½ ln det(I - Y) - √η d Σγ."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numba import njit
+lazy from scipy.linalg.lapack import dpotrf
+lazy from scipy.sparse import csr_array, diags_array
 
 from gbs_runner.optics.exact.refusal import blame
 from gbs_runner.optics.exact.states import States
 from gbs_runner.optics.limits import LimitError
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 SMALL_NODES = 300  # up to here, plain elimination in a dense array beats any set-up
 DENSE_SHARE = 0.03  # once this share of the entries is filled, LAPACK beats sparse elimination
@@ -60,9 +57,6 @@ def _small_log_vacuum(states: States, amplitude: float) -> tuple[np.ndarray, boo
 
 def _log_determinant(nodes: int, edges: np.ndarray, weights: np.ndarray) -> float:
     """Return ln det(I - M): eliminate nodes of low degree in rounds, then factorise the dense core that is left."""
-    from scipy.linalg.lapack import dpotrf
-    from scipy.sparse import csr_array, diags_array
-
     upper = csr_array((weights, (edges[:, 0], edges[:, 1])), shape=(nodes, nodes))
     matrix = upper + upper.T - diags_array(upper.diagonal())
     total = 0.0
