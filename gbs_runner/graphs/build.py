@@ -45,6 +45,7 @@ def build_graphs(
     edge_labels: np.ndarray | None = None,
     node_names: Sequence[str] | None = None,
     notes: list[str] | None = None,
+    **of_nodes: np.ndarray | None,
 ) -> list[Graph]:
     """Many graphs at once, as read-only views of shared arrays.
 
@@ -57,6 +58,7 @@ def build_graphs(
         edge_labels: One string for each pair.
         node_names: One string for each node.
         notes: Receives a sentence where repeated edges disagree.
+        **of_nodes: Graph's other fields that have a row for each node.
     """
     node_ends = np.cumsum(sizes, dtype=np.int64)
     node_starts = node_ends - sizes
@@ -91,6 +93,7 @@ def build_graphs(
                 None if node_labels is None else node_labels[node_start:node_end],
                 None if edge_labels is None else edge_labels[start:end],
                 None if node_names is None else tuple(node_names[node_start:node_end]),
+                **{field: values[node_start:node_end] for field, values in of_nodes.items() if values is not None},  # type: ignore[arg-type]
             )
         )
         node_start, start = node_end, end

@@ -1,5 +1,6 @@
 """Labels, groups and a split from the columns beside the graphs."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -11,7 +12,7 @@ from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.reading import Reading, name_rank
 from gbs_runner.graphs.values import as_text, find_name, is_missing, is_number, listed, parse_labels, simplified
 
-_SPLIT_COLUMNS = ("split", "fold", "subset", "partition")
+_NO_LABEL = re.compile(r"split|fold|subset|partition|(note|comment|remark|description)s?")
 
 
 class AmbiguousLabelError(InputError):
@@ -44,10 +45,11 @@ def unused_columns(reading: Reading, options: DatasetOptions) -> list[str]:
 
 
 def _could_be_label(name: str, cells: list[str]) -> bool:
-    if name_rank(name) is not None or simplified(name) in _SPLIT_COLUMNS:
+    if name_rank(name) is not None or _NO_LABEL.fullmatch(simplified(name)):
         return False
     distinct = [cell for cell in set(cells) if not is_missing(cell)]
     is_free_text = len(distinct) == len(cells) > 10 and not any(map(is_number, distinct))
+    is_free_text |= any("\n" in cell for cell in distinct)
     return bool(distinct) and not is_free_text
 
 

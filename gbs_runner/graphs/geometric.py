@@ -1,7 +1,6 @@
 """Graphs from PyTorch Geometric's `Data`, which is known by its attributes so that torch is never imported."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,10 +34,9 @@ def from_geometric(
         notes.append("`edge_attr` holds measurements, and is not used. As `edge_weight`, one of them gives weights.")
     joined = np.concatenate([own + start for own, start in zip(pairs, starts[:-1], strict=True)])
     weights = None if weights is None else weights[:, 0]
-    graphs = build_graphs(names, sizes, joined, weights, node_labels, edge_labels, notes=notes)
-    if measured := [values for values in (x if node_labels is None else None, pos) if values is not None]:
-        parts = np.split(np.hstack(measured, dtype=np.float64), starts[1:-1])
-        graphs = [replace(graph, node_attributes=own) for graph, own in zip(graphs, parts, strict=True)]
+    measured = [values for values in (x if node_labels is None else None, pos) if values is not None]
+    values = np.hstack(measured, dtype=np.float64) if measured else None
+    graphs = build_graphs(names, sizes, joined, weights, node_labels, edge_labels, None, notes, node_attributes=values)
     return graphs, [_targets(item) for item in items]
 
 

@@ -24,6 +24,7 @@ from gbs_runner.graphs.readers.label_table import join_label_table
 from gbs_runner.graphs.readers.reading import Reading
 from gbs_runner.graphs.readers.tu import is_tu
 from gbs_runner.graphs.values import find_name, listed, simplified
+lazy from gbs_runner.settings import meanings
 
 
 def load_dataset(source: Any, *, labelled: bool = True, **options: Any) -> Dataset:
@@ -43,23 +44,23 @@ def load_dataset(source: Any, *, labelled: bool = True, **options: Any) -> Datas
     if not isinstance(source, str | os.PathLike):
         name = source.name if isinstance(source, Dataset) else "graphs"
         reading, settings = read_memory(source, settings)
-        table = None if settings.labels is None else Path(settings.labels)
+        tables = [] if settings.labels is None else [Path(settings.labels)]
     elif not str(source):
         raise InputError("A dataset's source is empty. Give a name or a path.")
     else:
         with explained(Path(source)):
             path = _locate(source, settings)
-            reading, table = _read(path, settings)
+            reading, tables = _read(path, settings)
             name = path.resolve().name if path.is_dir() else stem_of(path)
     _finish_graphs(reading, settings)
     if labelled and values is not None:
         add_labels(reading, values)
         settings = settings.model_copy(update={"label": None})
-    elif labelled and table is not None:
-        join_label_table(reading, table, settings)
-    elif labelled and reading.possible_tables:
-        tables = listed(file.name for file in reading.possible_tables)
-        raise InputError(f"{reading.path} has several tables of labels: {tables}. Name one with `labels`.")
+    elif labelled and len(tables) > 1:
+        names = listed(file.name for file in tables)
+        raise InputError(f"{reading.path} has several tables of labels: {names}. Name one with `labels`.")
+    elif labelled and tables:
+        join_label_table(reading, tables[0], settings)
     _name_graphs(reading, settings, strict=labelled)
     selection = Selection(reading)
     labelled &= bool(selection.kept.any())
@@ -78,7 +79,7 @@ def _validate(options: dict[str, Any]) -> DatasetOptions:
         key, known = str(problem["loc"][0]), DatasetOptions.model_fields
         if key in known:
             reason = problem["msg"].removeprefix("Value error, ")
-            raise InputError(f"`{key}` cannot be {options[key]!r}: {reason}. {known[key].description}") from None
+            raise InputError(f"`{key}` cannot be {options[key]!r}: {reason}. {meanings(DatasetOptions)[key]}") from None
         guess = nearest(key, known)
         remedy = f"Did you mean `{guess}`?" if guess else f"The options are {', '.join(known)}."
         raise InputError(f"A dataset has no option `{key}`. {remedy}") from None
@@ -96,18 +97,20 @@ def _locate(source: str | os.PathLike, options: DatasetOptions) -> Path:
     )
 
 
-def _read(path: Path, options: DatasetOptions) -> tuple[Reading, Path | None]:
-    """The source's graphs, and its table of labels if it has one."""
-    table = None
+def _read(path: Path, options: DatasetOptions) -> tuple[Reading, list[Path]]:
+    """The source's graphs, and the files that could be its table of labels."""
+    table, found = None, list[Path]()
     if options.labels is not None:
         table = Path(options.labels)
         beside = (path if path.is_dir() else path.parent) / table
         table = beside if beside.exists() and not table.exists() else table
     if options.format == "tu" or (options.format is None and is_tu(path)):
-        return read_file(path, options, "tu"), table
-    if path.is_dir():
-        return read_folder(path, options, table)
-    return read_file(path, options), table
+        reading = read_file(path, options, "tu")
+    elif path.is_dir():
+        reading, found = read_folder(path, options, table)
+    else:
+        reading = read_file(path, options)
+    return reading, [table] if table else found
 
 
 def _finish_graphs(reading: Reading, options: DatasetOptions) -> None:

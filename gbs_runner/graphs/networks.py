@@ -110,11 +110,9 @@ def from_networks(
             _labels((values for _, _, values in network.edges), edge_label, place),
             None if is_numbered else [str(own.get(node_name or "", node)) for node, own in network.nodes.items()],
             notes,
+            node_attributes=None if attributes is None else attributes[start : start + len(index)],
+            node_weights=None if node_weight is None else _weights(network.nodes.items(), node_weight, None, place),
         )
-        if attributes is not None:
-            graph = replace(graph, node_attributes=attributes[start : start + graph.nodes])
-        if node_weight is not None:
-            graph = replace(graph, node_weights=_weights(network.nodes.items(), node_weight, None, place))
         graphs.append(graph)
         start += graph.nodes
     return graphs

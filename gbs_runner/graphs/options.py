@@ -14,9 +14,7 @@ class DatasetOptions(BaseModel):
     """How to read and filter a dataset."""
 
     # A column may be called 2019, which YAML reads as a number.
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, coerce_numbers_to_str=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
     nodes: tuple[NodeCount, NodeCount] | None = None
     """Keep graphs whose number of nodes is in this range, ends included."""
@@ -60,6 +58,8 @@ class DatasetOptions(BaseModel):
     """Whether a table's first row is a header, where its content does not tell."""
     comments: bool | None = None
     """Whether lines that start with # or % are comments, where they could also be data."""
+    separator: Literal[",", ";", "|", "\t", " "] | None = None
+    """The sign between a table's cells, where several could be."""
     sheet: str | None = None
     """The sheet of a workbook, where several have content."""
     format: Format | None = None

@@ -147,11 +147,17 @@ def parse_labels(cells: Sequence[str], place: Place, notes: list[str]) -> tuple[
         whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
         return values.astype(np.int64) if whole else values, np.array(rows, np.intp)
 
+    # Among codes such as EU and AS, NA is one more.
+    if any(len(word) == 2 for word in words) and all(len(word) <= 2 and word.isalpha() for word in given):
+        for code in {"NA", "na"} & counts.keys():
+            if all(word.isupper() if code.isupper() else word.islower() for word in words):
+                given.append(code)
+                notes.append(f"The label {code!r} is read as a class, like {words[0]!r}. A gap is an empty cell.")
     commonest: dict[str, str] = {}
-    spelling = {}
+    spelling, symbols = {}, {word for word in words if len(word) == 2 and word.lower() not in ("no", "ok")}  # Co, CO
     for text in sorted(given, key=lambda text: -counts[text]):
         tidy = normalised(text)
-        spelling[text] = commonest.setdefault(folded(tidy), tidy)
+        spelling[text] = commonest.setdefault(tidy if tidy in symbols else folded(tidy), tidy)
         if spelling[text] != tidy:
             notes.append(f"The label {tidy!r} was read as {spelling[text]!r}.")
     rows = [row for row, text in enumerate(cells) if text in spelling]

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from gbs_runner.errors import InputError
+from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.clicks import read_clicks
 from gbs_runner.graphs.readers.delimited import TextTable
 
@@ -35,7 +36,7 @@ def test_tables_as_people_save_them(text, saved, write):
     st.sampled_from(SEPARATORS),
 )
 def test_digits_are_read_without_the_slow_path(counts, separator):
-    values = TextTable("a", "\n".join(separator.join(map(str, row)) for row in counts)).plain_numbers()
+    values = TextTable("a", "\n".join(separator.join(map(str, row)) for row in counts), DatasetOptions()).numbers()
     assert (values.tolist(), values.dtype) == (counts.tolist(), np.int32)
 
 
@@ -65,7 +66,7 @@ def test_hardware_files(shared_data):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n0,1\n\n0,-1\n", "line 4: -1 is negative"),
+        ("a,b\n0,1\n\n0,-1\n", "line 4: -1 is not a photon count"),
         ("0,1\n0,0.5\n", "line 2: 0.5 is not a photon count"),
         ("0,x\n0,1\n", "line 1: 'x' is not a number"),
         ("0,1\n0,1\n,1\n", "line 3: a number is missing"),

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.load import load_dataset
-from gbs_runner.graphs.readers import READERS
+from gbs_runner.graphs.readers import FORMAT_OF_SUFFIX
 
 MATRIX = np.array([[0, 0.5, 0, 1], [0.5, 0, 2, 0], [0, 2, 0, 1], [1, 0, 1, 0]])
 ROWS = "0,0.5,0,1\n0.5,0,2,0\n0,2,0,1\n1,0,1,0\n"
@@ -111,7 +111,7 @@ def test_a_graph_column_splits_an_edge_list(write):
     [
         ("boss,worker\nAnn,Bo\nBo,Cy\n", "line 1.*may be an edge or a header"),
         ("source,target\nAnn,Bo\nCy,\n", "line 3 lacks one of the edge's two nodes"),
-        ("1,2,5\n2,3,1\n1,3,2\n", "3 by 3 matrix or a list of 3 edges"),
+        ("1,2,5\n2,3,1\n1,3,2\n", "3 edges or a square matrix"),
         ("source,target\nAnn,Bo\nCy,ANN\n", "line 3: is 'ANN' the node 'Ann'"),
         (ROWS[1:], "first entry of the matrix is missing"),
         ("0,1,0\n1,0,1\n", "2 rows and 3 columns"),
@@ -172,7 +172,7 @@ PIECES = [
     "node [ id 1 ]",
 ]
 PIECES += ["*Vertices 2\n", "*Edges\n", "%%MatrixMarket matrix coordinate real general\n", "% bip\n"]
-SUFFIXES = [suffixes[0] for suffixes in READERS.values()] + [".xlsx", ".parquet"]
+SUFFIXES = [*{kind: suffix for suffix, kind in FORMAT_OF_SUFFIX.items()}.values(), ".csv", ".xlsx"]
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -7,10 +7,9 @@ file takes to inspect, and it knows neither runs of spaces nor the line on which
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -18,47 +17,49 @@ import numpy as np
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import BINARY_TABLES, lines_of, read_text, suffix_of
-from gbs_runner.graphs.readers.table import SAMPLE, Row, RowTest, Table, filled_width, mostly_numbers
+from gbs_runner.graphs.readers.table import SAMPLE, Row, RowTest, Table, filled, mostly_numbers
 from gbs_runner.graphs.values import is_number
 lazy from gbs_runner.graphs.readers.frames import file_table
 
-SPACES = " "
-"""Stands for any run of white space."""
+SPACES = " "  # stands for any run of white space
+EXTENSION = r"\|[^|\s](?:[^|\n]*[^|\s])?\|"  # of a CXSMILES
 MAX_LINES = 3_000_000  # tables of plain numbers have only the limit on a file's size
 MAX_LINE = 1_000_000
 _TOP = 10_000  # lines in which the first rows are looked for
 _MARKS = ("#", "%")
-_EXTENSION = r" \|[^|\s]+\|"  # of a CXSMILES
-_WORD = re.compile(rf'"([^"]*)"(?!\S)|(\S+(?:{_EXTENSION})?)')
-_REMARK = re.compile(r"^(\s*\S+\s+\S.*?) # .*")  # behind a row
+_HAS_CONTENT = re.compile(r'[^\s,;|"]').search
+_WORD = re.compile(rf'"([^"]*)"(?!\S)|(\S+(?: {EXTENSION})?)')
 
 
 def open_table(path: Path, options: DatasetOptions) -> Table:
     """A table of any kind."""
     if suffix_of(path) in BINARY_TABLES:
         return file_table(path, options)
-    return TextTable(path, read_text(path), options.header, options.comments)
+    return TextTable(path, read_text(path), options)
 
 
 class TextTable(Table):
     """Rows that are split only when they are asked for."""
 
-    def __init__(
-        self, path: Path | str, text: str, header: bool | None = None, comments: bool | None = None, separator: str = ""
-    ) -> None:
-        super().__init__(path, (), header)
-        self.text, self.comments, self._start = text, comments, 1
+    def __init__(self, path: Path | str, text: str, options: DatasetOptions) -> None:
+        super().__init__(path, list, options.header, "line")
+        self.text, self.comments = text, options.comments
         self._remarks: dict[int, list[str]] = {}
-        if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's hint
-            separator, self._start = declared[1], 2
-        top = [line.strip(" ") for line in islice(self._lines(_TOP), 20 * SAMPLE) if line.strip(' \t,;|"\n')]
-        top = [line for line in top if comments is False or not line.startswith(_MARKS)] or top
-        bare = re.sub(rf'(?<![^\s,;|])"(?:[^"]|"")*"|(?<=\S){_EXTENSION}', "x", "".join(top[: 2 * SAMPLE]))
-        lines = bare.split("\n")[:-1][:SAMPLE]
-        self.separator = separator or _find_separator(lines)
+        hint = re.match(r'"?sep=([^"\n])"?\n', text)  # Excel's
+        self._start = 2 if hint else 1
+        top = [line.strip(" ") for line in islice(filter(_HAS_CONTENT, self._lines(_TOP)), 10 * SAMPLE)]
+        top = [line for line in top if self.comments is False or not line.startswith(_MARKS)] or top
+        bare = re.sub(rf'(?<![^\s,;|])"(?:[^"]|"")*+"|(?<=\S) {EXTENSION}', "x", "".join(top))
+        lines = bare.removesuffix("\n").split("\n")[:SAMPLE]
+        self.separator = hint[1] if hint else options.separator or _find_separator(lines, suffix_of(Path(path)))
         self.width = _usual_width(lines, self.separator)
-        self._plain = [cells for _, cells in islice(self._split(_TOP), 20 * SAMPLE) if cells[0][:1] not in _MARKS]
-        self.head = list(islice(self._data(_TOP), SAMPLE))
+        plain = list(islice((row for row in self._split(_TOP) if row[1][0][:1] not in _MARKS), SAMPLE))
+        self._first = plain[0][0] if plain else _TOP
+        last = [cells for _, cells in plain[1:] or plain]  # the first row may be a header
+        numeric = [all(map(is_number, cells)) for cells in zip(*last, strict=False)][: self.width]
+        self._numeric = [at for at, own in enumerate(numeric) if own and at and (at > 1 or numeric[0] or last[3:])]
+        self._has_marked_names = "#" in text and re.search(r"(?m)^[^#%\n].*[ \t]#\w", text) is not None
+        self.head = list(islice(self.ragged_rows(_TOP), SAMPLE))
 
     def find_header(self, is_data: RowTest, is_header: RowTest = lambda cells: False) -> None:
         super().find_header(is_data, is_header)
@@ -68,32 +69,7 @@ class TextTable(Table):
                 if line < self.head[0][0] and len(titles) == self.width and is_header(titles):
                     self.header = titles
 
-    def columns(self) -> list[list[str]]:
-        if self.text.count("\n") <= MAX_LINES or self.plain_numbers() is not None:
-            body = self.text.split("\n", self._start - 1)[-1]
-            is_special = any(sign in body for sign in '"#%') or (self.separator == SPACES and "|" in body)
-            cells = None if is_special else self._load(object)
-            if cells is not None and cells.shape[1] == len(self.titles()):
-                columns = [list(map(str.strip, column)) for column in cells.T.tolist()]
-                if "" not in columns[0] and not (self.header and self.header[0] in columns[0]):
-                    return columns
-        return super().columns()
-
-    def plain_numbers(self) -> np.ndarray | None:
-        values = self._load(np.int32)
-        values = self._load(np.float64) if values is None else values
-        if values is None or (self.header and values.shape[1] != filled_width(self.header)):
-            return None
-        return values if np.isfinite(values).all() else None
-
-    def _load(self, dtype: type) -> np.ndarray | None:
-        lines = islice(lines_of(self.text), self._start - 1, None)
-        with suppress(ValueError, TypeError):
-            if self.sample():
-                return np.loadtxt(lines, dtype, comments=None, delimiter=self.separator.strip(" ") or None, ndmin=2)
-        return None
-
-    def _data(self, stop: int | None = None) -> Iterator[Row]:
+    def ragged_rows(self, stop: int | None = None) -> Iterator[Row]:
         if stop is None and self.text.count("\n") > MAX_LINES:
             raise InputError(f"{self.path} has over {MAX_LINES:,} lines that are not all plain numbers. Split it.")
         repeated = self.header if self.header and not self.has_header and not mostly_numbers(self.header) else None
@@ -102,76 +78,91 @@ class TextTable(Table):
                 self.note(line, "skipped, as it repeats the header")
             elif cells[0][:1] not in _MARKS or not self._is_comment(line, cells):
                 yield line, cells
+            elif len(self._remarks) < 10 * SAMPLE:
+                self._remarks[line] = cells
+                if len(self._remarks) == 1:
+                    self.note(line, "skipped as a comment, as are any others like it")
+
+    def columns(self) -> list[list[str]]:
+        is_short = self.text.count("\n") <= MAX_LINES or self._load(np.float64) is not None
+        if is_short and (cells := self._load(object)) is not None and cells.shape[1] == len(self.titles()):
+            is_special = any(sign in text for text in map("".join, cells.T.tolist()) for sign in '"#%|\n')
+            columns = [list(map(str.strip, column)) for column in cells.T.tolist()]
+            if not (is_special or "" in columns[0] or (self.header and self.header[0] in columns[0])):
+                return columns
+        return super().columns()
+
+    def numbers(self, skipped: Sequence[int] = ()) -> np.ndarray:
+        for dtype in (np.int32, np.float64):
+            values = self._load(dtype)
+            if values is not None and values.shape[1] == len(filled(self.titles())) and np.isfinite(values).all():
+                return np.delete(values, list(skipped), axis=1) if skipped else values
+        return super().numbers(skipped)
+
+    def _load(self, dtype: type) -> np.ndarray | None:
+        lines = islice(lines_of(self.text), self._start - 1, None)
+        marks = {} if self.separator == SPACES else {"delimiter": self.separator, "quotechar": '"'}
+        with suppress(ValueError, TypeError):
+            return np.loadtxt(lines, dtype, comments=None, ndmin=2, **marks) if self.sample else None  # type: ignore[call-overload]
+        return None
 
     def _lines(self, stop: int | None) -> Iterator[str]:
         for line in islice(lines_of(self.text), self._start - 1, stop):
             if len(line) > MAX_LINE:
                 raise InputError(f"{self.path} has a line of over {MAX_LINE:,} characters. Put one row on each line.")
-            yield line + "\n"
+            yield line
 
     def _split(self, stop: int | None) -> Iterator[Row]:
         """Every row that is not empty, from the start of the data."""
-        number = start = self._start
         if self.separator == SPACES:
-            for number, line in enumerate(self._lines(stop), start):
-                line = _REMARK.sub(r"\1", line) if " # " in line else line
-                cells = [a or b for a, b in _WORD.findall(line)] if '"' in line or "|" in line else line.split()
-                if any(cells):
-                    yield number, cells
+            yield from (row for row in enumerate(map(_words, self._lines(stop)), self._start) if any(row[1]))
             return
-        record: list[str] = []
-        lines = (record.append(line) or line for line in self._lines(stop))  # type: ignore[func-returns-value]
+        number, (lines, again) = self._start, tee(self._lines(stop))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         try:
-            for raw in csv.reader(lines, delimiter=self.separator, skipinitialspace=True):
-                if len(record) > 1 and stop is None:  # a stray quote swallows rows, which must not pass for a cell
-                    list(csv.reader(record, delimiter=self.separator, skipinitialspace=True, strict=True))
-                if any(cells := [cell.strip() for cell in raw]):
+            for raw in reader:
+                record = list(islice(again, self._start + reader.line_num - number))
+                # A stray quote swallows rows, which must not pass for a cell.
+                if '"' in record[0] and number + len(record) - 1 != stop:
+                    list(csv.reader(record if len(record) > 1 else (), reader.dialect, strict=True))
+                    if any(cell.startswith(self.separator) and "\n" in cell for cell in raw):
+                        raise csv.Error("a cell is only a quote")
+                if any(cells := list(map(str.strip, raw))):
                     yield number, cells
                 number += len(record)
-                record.clear()
         except csv.Error as error:
-            raise InputError(
-                f"{self.place(number)}: a quote opens here and does not close ({error}). Close it."
-            ) from None
-
-    @cached_property
-    def _marks_are_names(self) -> bool:
-        return re.search(r"^[^#%\n].*[ \t][#%]\w", self.text, re.MULTILINE) is not None
+            raise InputError(f"{self.place(number)}: a quote opens and does not close ({error}). Close it.") from None
 
     def _is_comment(self, line: int, cells: list[str]) -> bool:
         """Whether a row that starts with # or % cannot be data. Where it could be either, the user says which."""
-        is_comment = self.comments
-        if is_comment is None:
-            last = self._plain[-3:][len(self._plain) in (2, 3) :]  # those that are surely no header
-            numeric = [
-                at for at in range(1, self.width) if last and all(is_number("".join(own[at : at + 1])) for own in last)
-            ]
-            fits = len(cells) == self.width > 1 and all(is_number(cells[at]) or not cells[at] for at in numeric)
-            if self.separator != SPACES and len(cells) == self.width > 1 and cells[0][1:2] != " ":
-                return False  # "#12,CCO,1" and "#,smiles,label" are rows of a table
-            if cells[0].casefold() == "#n/a" or (fits and len(cells[0].split()[0]) > 1 and self._marks_are_names):
-                return False
-            is_prose = cells[0][1:2] == " " and (len(cells[0].split()) > 2 or not any(cells[1:]))
-            if fits and not is_prose:
-                raise InputError(
-                    f"{self.place(line)}: {self.separator.join(cells)[:60]!r} could be a comment or a row of data. "
-                    "Set `comments: true` to skip such lines, or `comments: false` to read them."
-                )
-        if is_comment is not False and len(self._remarks) < 10 * SAMPLE:
-            if not self._remarks:
-                self.note(line, "skipped as a comment, as are any others like it")
-            self._remarks[line] = cells
-        return is_comment is not False
+        if self.comments is not None:
+            return self.comments
+        is_row, mark = len(cells) == self.width > 1, cells[0].split()[0]
+        is_name = mark not in _MARKS and (self.separator != SPACES or self._has_marked_names)
+        if mark.casefold() == "#n/a" or (is_row and (is_name or (self.separator != SPACES and mark == cells[0]))):
+            return False  # "#12,CCO,1" and "#,smiles,label" are rows of a table
+        is_among_data = line > self._first and cells[0] not in _MARKS
+        is_prose = mark != cells[0] and (len(cells[0].split()) > 2 or not any(cells[1:]))
+        if is_row and not is_prose and (is_among_data or all(is_number(cells[at] or "0") for at in self._numeric)):
+            raise InputError(
+                f"{self.place(line)}: {self.separator.join(cells)[:60]!r} could be a comment or a row of data. "
+                "Set `comments: true` to skip such lines, or `comments: false` to read them."
+            )
+        return True
+
+
+def _words(line: str) -> list[str]:
+    """The cells of a row that white space separates, without a remark behind them."""
+    words = [a or b for a, b in _WORD.findall(line)] if '"' in line or "|" in line else line.split()
+    return words[: words.index("#", 2)] if "#" in line and "#" in words[2:-1] else words
 
 
 def _usual_width(lines: list[str], separator: str) -> int:
-    widths = Counter(
-        len(_REMARK.sub(r"\1", line).split() if separator == SPACES else line.split(separator)) for line in lines
-    )
-    return max(widths, key=lambda width: (widths[width], width), default=1)
+    widths = Counter(len(_words(line) if separator == SPACES else line.split(separator)) for line in lines)
+    return max(widths, key=lambda width: (widths[width], width)) or 1
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(lines: list[str], suffix: str) -> str:
     """The separator of lines from which quoted text has been removed."""
     best, most = SPACES, 0
     for separator in ("\t", ";", ",", "|"):  # on a tie the comma loses, as it may be a decimal comma
@@ -179,7 +170,10 @@ def _find_separator(lines: list[str]) -> str:
         # A title may lack the separator, and a header lacks the decimal commas of the rows below it.
         if 2 * count >= len(lines) and count > most + (most > 0):
             best, most = separator, count
-    words = lines[-1].split() if lines else []
-    if best in (",", "\t") and len(words) > 1 and all(map(is_number, words)) and " " in lines[-1].strip():
+    if (
+        (best, suffix) not in ((",", ".csv"), ("\t", ".tsv"))
+        and " " in lines[-1].strip()
+        and all(map(is_number, lines[-1].split()))
+    ):
         return SPACES  # "1 2 0,5", or columns lined up with tabs and spaces
     return "\t" if best == SPACES and _usual_width(lines, SPACES) == 1 else best  # one column may hold spaces

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from itertools import chain, pairwise, permutations, takewhile
+from itertools import pairwise, permutations
+from operator import eq
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.table import Table, filled_width, mostly_numbers
+from gbs_runner.graphs.readers.table import Table, filled, mostly_numbers
 from gbs_runner.graphs.values import is_missing, is_number, listed, simplified
 
 _WORDS = "source-target from-to src-dst src-dest src-tgt start-end source-destination origin-destination"
@@ -14,7 +15,7 @@ _STEMS = ("node", "vertex", "id", "protein", "gene", "person", "user", "actor", 
 _END_TITLES = [pair.split("-") for pair in f"{_WORDS} sender-receiver head-tail ego-alter".split()]
 _END_TITLES += [[stem + first, stem + second] for stem in _STEMS for first, second in ("12", "ab", "ij", "uv")]
 _LETTERS = [list(pair) for pair in ("uv", "ij", "ab", "st")]  # titles only on other evidence, as nodes are called so
-_ASK = "Set `header: true` if it is a header, or `header: false` if it is an edge."
+_THINGS = re.compile(r"item|movie|product|paper|book|song|group|event|disease", re.IGNORECASE)
 MEASURES = re.compile(r"weight|value|count|score|rating|sign|time|date|year|label|type|kind|dist|length", re.IGNORECASE)
 
 
@@ -29,16 +30,26 @@ def is_header(cells: list[str]) -> bool:
     return not any(map(is_number, cells)) and end_columns(cells, _END_TITLES) is not None
 
 
-def find_header(table: Table, options: DatasetOptions) -> None:
-    """Skip only rows that cannot be edges."""
-    rows = [cells for _, cells in table.head]
+def read_columns(table: Table, options: DatasetOptions) -> list[list[str]]:
+    """Skip the rows at the top that cannot be edges, and ask about one that could be either."""
+    rows, was_titled = table.top, table.header is not None
     uses = Counter(cell for cells in rows for cell in set(cells[:2]) if cell)
-    numeric = [at for at, cell in enumerate(rows[-1] if rows else ()) if at > 1 and is_number(cell)]
+    numeric = [at for at, cell in enumerate(rows[-1]) if at > 1 and is_number(cell)]
     apart = [cells for (line, cells), (below, _) in pairwise(table.head) if below > line + 1]
-    numbered = list(takewhile(lambda cells: "".join(cells[:2]).isdecimal(), reversed(rows)))
-    # Words are no nodes where all others are whole numbers, unless they come again or a number stands beside them.
-    words = [cell for cells in rows[: len(rows) - len(numbered)] for cell in cells[:2]]
-    is_numbered = bool(numbered) and not any(uses[cell] > 1 for cell in words)
+    numbered = [cells for cells in rows if any(map(is_number, cells[:2]))]
+    are_numbers = bool(numbered) and all("".join(cells[:2]).isdecimal() for cells in numbered if cells not in apart)
+
+    def is_title(cells: list[str]) -> bool:
+        """Whether the row is no edge, whatever the nodes are called."""
+        is_wider, is_node = len(filled(cells)) > table.width, any(uses[cell] > 1 for cell in cells[:2])
+        if len(cells) == 1 or is_known(cells) or has_words(cells):
+            return True
+        if mostly_numbers(cells) or (is_node and not is_wider):
+            return False
+        is_narrow = sum(map(bool, cells)) < 2 or (bool(numeric) and len(cells) < table.width)
+        is_above_header = any(map(is_known, rows[rows.index(cells) :][:6]))
+        is_unlike = are_numbers and not is_node and cells not in numbered
+        return is_narrow or is_wider + (cells in apart) + is_above_header + is_unlike > 1
 
     def has_words(cells: list[str]) -> bool:
         """Whether the row has words where edges have numbers, and no numbers for its ends."""
@@ -51,76 +62,77 @@ def find_header(table: Table, options: DatasetOptions) -> None:
         is_named = options.ends is not None and set(map(simplified, options.ends)) <= set(map(simplified, cells))
         return is_named or (is_header(cells) and (has_words(cells) or not are_nodes))
 
-    def is_data(cells: list[str]) -> bool:
-        if is_known(cells) or has_words(cells):
-            return False
-        is_wider = filled_width(cells) > table.width
-        if mostly_numbers(cells) or (not is_wider and any(uses[cell] > 1 for cell in cells[:2])):
-            return True
-        if sum(map(bool, cells)) < 2 or (bool(numeric) and len(cells) < table.width):
-            return False
-        if is_numbered and uses[cells[-1]] < 1 + (not is_wider) and not any(map(is_number, cells[:2])):
-            return not (len(numbered) > 2 or is_wider or end_columns(cells))  # two rows are too little evidence
-        is_above_header = any(map(is_known, rows[rows.index(cells) :][:6]))
-        return is_wider + (cells in apart) + is_above_header < 2
-
-    table.find_header(is_data, is_known)
-    if table.header is not None and all(map(is_number, filter(None, table.header))):
+    # Two words above nothing but numbered nodes are a header, if enough rows show it or they are usual titles.
+    words = [cells for cells in rows if not is_title(cells) and not any(map(is_number, cells))]
+    is_evident = len(words) == 1 and (len(numbered) > 2 or end_columns(words[0]))
+    header = words if are_numbers and (is_evident or table.has_header) else []
+    table.find_header(lambda cells: not is_title(cells) and cells not in header, is_known)
+    if table.header is not None and not was_titled and all(map(is_number, filled(table.header))):
         table.header = None  # it gave the numbers of nodes and edges
+    signs = ",;|" if ".csv" in str(table.path).lower() else ",;| "
+    if table.header is None and not options.separator and table.separator in signs and table.unit == "line":
+        for sign in (own for own in signs if {own in "".join(cells[:2]) for cells in table.sample} == {True}):
+            if sign != table.separator:
+                raise InputError(f"{table.path}: set `separator` to {table.separator!r} or {sign!r}. Both fit.")
+    columns = table.columns()
+    if table.has_header is None and table.sample and (doubt := _doubt(table, columns)):
+        raise InputError(f"{doubt}. Set `header: true` if it is a header, or `header: false` if it is an edge.")
+    return columns
 
 
-def check_first_row(table: Table, sources: list[str], targets: list[str], ends: tuple[int, int]) -> None:
-    """Ask where the first row could be either an edge or a header."""
-    if table.has_header is not None or len(sources) + (table.header is not None) < 2:
-        return
-    first, edges = table.sample()[0], len(sources) - 1
+def _doubt(table: Table, columns: list[list[str]]) -> str | None:
+    """Why the first row could be either an edge or a header, in the light of the whole file."""
+    first, edges = table.sample[0], len(columns[0]) - 1
     if table.header is not None:
-        has_numbers = any(is_number(cell) for at, cell in enumerate(first) if at not in ends)
-        both = [title for at in ends if (title := table.header[at]) and (title in sources or title in targets)]
-        if both and not has_numbers:
-            raise InputError(f"{table.path}: {listed(both)} in the first row is also a node. {_ASK}")
-    elif not any(map(is_number, first)):
-        is_alone = set(first).isdisjoint(chain(sources[1:], targets[1:]))
-        if is_alone or any(map(is_header, table.sample()[1:10])):
-            raise InputError(f"{table.place_of_row(0)}: {listed(first)} may be an edge or a header. {_ASK}")
-    elif all(cell.isdecimal() and len(cell) < 12 for cell in first[:2]):
+        both = [title for title in table.header[:2] if title and any(title in cells for cells in columns[:2])]
+        if both and not any(map(is_number, first[2:])):
+            return f"{table.path}: {listed(both)} in the first row is also a node"
+    elif edges and not any(map(is_number, first)):
+        if not any(cell in cells[1:] for cell in first for cells in columns[:2]) or any(map(is_header, table.sample)):
+            return f"{table.place_of_row(0)}: {listed(first)} may be an edge or a header"
+    elif edges and all(cell.isdecimal() and len(cell) < 12 for cell in first[:2]):
         counts = [int(cell) for cell in first[:3] if cell.isdecimal() and len(cell) < 12]
-        if counts[0] == counts[1] and len(counts) == 3:  # Matrix Market's rows, columns and entries
-            counts.pop(0)
-        for size in (own for own, count in permutations(counts[:2]) if edges in (count, 2 * count)):
-            nodes = {*sources[1:], *targets[1:]}
+        counts = counts[1:] if counts[1:2] == counts[:1] and counts[2:] else counts[:2]  # rows, columns and entries
+        for size in (own for own, count in permutations(counts, 2) if edges in (count, 2 * count)):
+            nodes = {node for cells in columns[:2] for node in cells[1:]}
             if len(nodes) == size or all(node.isdecimal() and len(node) < 12 and int(node) <= size for node in nodes):
-                raise InputError(
-                    f"{table.place_of_row(0)}: {' '.join(first).strip()!r} could be an edge, or count the {size:,} "
-                    f"nodes and the edges below it. {_ASK}"
-                )
+                return f"{table.place_of_row(0)}: {listed(first)} may be an edge, or count the nodes and edges below"
+    return None
 
 
-def guess_ends(table: Table, columns: list[list[str]], free: list[int]) -> tuple[int, int]:
-    """The first two of the free columns, unless the content suggests another pair as well."""
+def guess_ends(table: Table, columns: list[list[str]], free: list[int], is_bipartite: bool) -> tuple[int, int]:
+    """The first two of the free columns, unless the content suggests another reading as well."""
     titles, titled = table.titles(), table.header is not None
     if len(free) < 2:
         raise InputError(f"{table.path} has no two columns of nodes. Start it with the header 'source,target'.")
     first, second, *others = free[:5]
-    values = {at: set(columns[at]) - {""} for at in (free[:5] if others else ())}
+    values = {at: set(columns[at]) - {""} for at in (free[:5] if others or titled else ())}
+    has_words = {at: not all(is_number(cell) or is_missing(cell) for cell in values[at]) for at in values}
 
     def shared(pair: tuple[int, int]) -> float:
+        """The share of names that both columns hold, or -1 for words beside numbers."""
         one, other = values[pair[0]], values[pair[1]]
-        return len(one & other) / max(len(one | other), 1)
+        return len(one & other) / max(len(one | other), 1) or -(has_words[pair[0]] != has_words[pair[1]])
 
-    def has_words(at: int) -> bool:
-        return not all(is_number(cell) or is_missing(cell) for cell in values[at])
+    def has_loops(one: int, other: int) -> bool:
+        return any(map(eq, columns[one], columns[other], strict=True))
 
-    for third in others:
+    if table.separator == " " and not titled and others and "" in (cells := columns[others[0]]):
+        raise InputError(
+            f"{table.place_of_row(cells.index(''))} has fewer values than others. Put quotes around names with spaces, "
+            "or set `ends: [column 1, column 2]` if each row starts with one edge, or `format: sif`."
+        )
+    for third in (at for at in others if not MEASURES.search(titles[at])):
         usual, rival = shared((first, second)), max((first, third), (second, third), key=shared)
-        if MEASURES.search(titles[third]):
-            continue
-        if has_words(third):  # as in SIF, or where names hold the separator
-            is_plausible = shared(rival) > 0 or not (usual or titled)
-        elif columns[first] in ([str(row) for row in range(start, start + len(columns[first]))] for start in (0, 1)):
-            rival, is_plausible = (second, third), shared((second, third)) >= max(usual, 0.5)
-        else:
-            is_plausible = (titled or has_words(first) or has_words(second)) and shared(rival) > usual
+        if has_words[third]:  # as in SIF, or where names hold the separator
+            is_plausible = shared(rival) > 0 or shared(rival) + (not titled) > usual <= 0
+        elif titled or has_words[first] or has_words[second]:
+            is_plausible = shared(rival) > usual
+        else:  # the first column may number the edges, or the graphs
+            counts_rows = all(cell in (str(row), str(row + 1)) for row, cell in enumerate(columns[first]))
+            is_id = (counts_rows and len(values[first]) == len(columns[first])) or has_loops(first, second)
+            rival = second, third
+            is_plausible = is_id and shared(rival) >= max(usual, 0.5) and not has_loops(*rival)
         if is_plausible:
             options = " or ".join(f"`ends: [{titles[a]}, {titles[b]}]`" for a, b in ((first, second), rival))
             sif = " If it is a SIF file, set `format: sif`." if rival == (0, 2) and not titled else ""
@@ -128,6 +140,12 @@ def guess_ends(table: Table, columns: list[list[str]], free: list[int]) -> tuple
                 f"{table.place_of_row(0)}: the edge could join {columns[first][0]!r} and {columns[second][0]!r}, or "
                 f"{columns[rival[0]][0]!r} and {columns[rival[1]][0]!r}. Set {options}.{sif}"
             )
-    if titled or others:
-        table.notes.append(f"Each edge joins {titles[first]!r} and {titles[second]!r}.")
+    one, other = titles[first], titles[second]
+    are_unlike = bool(_THINGS.search(one)) != bool(_THINGS.search(other))
+    if titled and not is_bipartite and shared((first, second)) > 0 and are_unlike:
+        raise InputError(
+            f"{table.path}: the same names stand under {one!r} and {other!r}. "
+            f"Set `ends: [{one}, {other}]` if they are the same nodes, or `bipartite: true` if not."
+        )
+    table.notes += [f"Each edge joins {one!r} and {other!r}."] * bool(titled or others)
     return first, second

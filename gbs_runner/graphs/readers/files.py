@@ -1,11 +1,11 @@
 """Bytes and text from plain, gzipped and zipped files, within limits."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 
 from gbs_runner.errors import InputError
@@ -14,7 +14,6 @@ MB = 2**20
 MAX_FILE = 1024 * MB
 MAX_UNPACKED = 512 * MB
 MAX_RATIO = 100  # real graph and click files pack about 3 to 30 times, and a bomb about 1,000 times
-ALWAYS_UNPACKED = 32 * MB
 BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
@@ -33,7 +32,7 @@ def explained(path: Path) -> Iterator[None]:
     """Turn the ways in which reading a file can fail into messages."""
     try:
         yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}. Check the path.") from None
@@ -41,44 +40,42 @@ def explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path} does not fit into memory. Split it into smaller files.") from None
 
 
-def _allowance(packed: int, floor: int) -> int:
-    return min(MAX_UNPACKED, max(floor, MAX_RATIO * packed))
+@contextmanager
+def parsing(where: object, kind: str, remedy: str = "Correct it, or save it again.") -> Iterator[None]:
+    """Turn a parser's failure into a message. No library documents which errors a malformed file can raise."""
+    try:
+        yield
+    except InputError, KeyboardInterrupt, SystemExit:
+        raise
+    except BaseException as error:  # a panic in polars is no Exception
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError(f"{where} is not {kind} ({reason[:200]}). {remedy}") from None
 
 
-def _too_packed(path: Path, allowance: int) -> InputError:
-    return InputError(
-        f"{path} unpacks to more than {allowance // MB} MB, the limit for a packed file of its size. "
-        "If you trust it, unpack it first."
-    )
+def _check_unpacked(path: Path, size: int, floor: int = 32 * MB) -> None:
+    if size > floor and size > (limit := min(MAX_UNPACKED, max(floor, MAX_RATIO * path.stat().st_size))):
+        raise InputError(f"{path} unpacks to more than {limit // MB} MB, the limit for its size. Unpack it first.")
 
 
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if its name ends in ".gz"."""
     with explained(path):
-        size = path.stat().st_size
-        if size > MAX_FILE:
+        if (size := path.stat().st_size) > MAX_FILE:
             raise InputError(f"{path} has {size // MB:,} MB, and the limit is {MAX_FILE // MB:,}. Split it.")
         if not path.is_file():
             raise InputError(f"{path} is not a regular file. Name a file on disk.")
         if path.suffix.lower() != ".gz":
             return path.read_bytes()
-        allowance = _allowance(size, ALWAYS_UNPACKED)
-        with gzip.open(path) as stream:
-            chunks = []
-            while chunk := stream.read(MB):
-                chunks.append(chunk)
-                if len(chunks) * MB > allowance:
-                    raise _too_packed(path, allowance)
-        return b"".join(chunks)
+        with gzip.open(path) as stream, io.BytesIO() as content:
+            while content.write(stream.read(MB)):
+                _check_unpacked(path, content.tell())
+            return content.getvalue()
 
 
-def unzip(
-    archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], path: Path, floor: int = ALWAYS_UNPACKED
-) -> Iterator[bytes]:
+def unzip(archive: zipfile.ZipFile, names: list[str], path: Path, floor: int = 32 * MB) -> Iterator[bytes]:
     """The members' content. Nothing is written to disk, and nothing is read past a member's declared size."""
-    allowance = _allowance(path.stat().st_size, floor)
-    if sum(member.file_size for member in members) > allowance:
-        raise _too_packed(path, allowance)
+    members = list(map(archive.getinfo, names))
+    _check_unpacked(path, sum(member.file_size for member in members), floor)
     for member in members:
         # zipfile bounds its output only for these two methods.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
@@ -108,13 +105,5 @@ def read_text(path: Path) -> str:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """The lines, without their ends, split a piece at a time to bound memory."""
-
-    def pieces() -> Iterator[list[str]]:
-        start, size = 0, 1024  # small at first, for those who only look at the top
-        while (end := text.find("\n", start + size)) >= 0:
-            yield text[start:end].split("\n")
-            start, size = end + 1, min(4 * size, MB)
-        yield text[start:].split("\n")
-
-    return chain.from_iterable(pieces())
+    """The lines with their ends, one at a time. StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")

@@ -12,16 +12,13 @@ from gbs_runner.graphs.readers.reading import Reading
 from gbs_runner.graphs.readers.tu import is_tu
 from gbs_runner.graphs.values import listed, simplified
 
-_LABEL_TABLE = re.compile(r"(.*[-_ .])?(labels|classes|targets|metadata)|label|class|target|y", re.IGNORECASE)
-_ABOUT = re.compile(
-    r"[.~]|__MACOSX|readme|licen[cs]e|credit|citation|notes\.|(meta(data)?|info|config|manifest|.*schema)\.json",
-    re.IGNORECASE,
-)
+_LABEL_TABLE = re.compile(r"(?i)(.*[-_ .])?(labels|classes|targets|metadata)|label|class|target|y")
+_ABOUT = r"(?i)[.~]|__MACOSX|readme|licen[cs]e|credit|citation|notes\.|(meta(data)?|info|config|.*schema)\.json"
 
 
-def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tuple[Reading, Path | None]:
-    """The graphs in the natural order of their files' names, and the table of labels."""
-    entries = sorted((entry for entry in folder.iterdir() if not _ABOUT.match(entry.name)), key=_natural_order)
+def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tuple[Reading, list[Path]]:
+    """The graphs in the natural order of their files' names, and the files that look like a table of labels."""
+    entries = sorted((entry for entry in folder.iterdir() if not re.match(_ABOUT, entry.name)), key=_natural_order)
     others = [entry for entry in entries if table is None or entry.resolve() != table.resolve()]
     files = [entry for entry in others if entry.is_file()]
     tables = [file for file in files if suffix_of(file) in TABLE_SUFFIXES]
@@ -37,20 +34,16 @@ def read_folder(folder: Path, options: DatasetOptions, table: Path | None) -> tu
     if not graph_files:
         inner = [entry for entry in entries if entry.is_dir() and is_tu(entry)]
         if len(inner) == 1:  # unzipping NAME.zip often gives NAME/NAME/
-            return read_file(inner[0], options, "tu"), table
-        found = f"It holds {listed(entry.name for entry in entries)}. " if entries else ""
-        raise InputError(f"{folder} holds no graph files. {found}Name the folder with the graphs, or set `format`.")
+            return read_file(inner[0], options, "tu"), []
+        found = listed(entry.name for entry in entries) or "nothing"
+        raise InputError(f"{folder} holds no graph files. It holds {found}. Name their folder, or set `format`.")
 
     reading = _concatenate(folder, {file: read_file(file, options) for file in graph_files})
     _check_edge_labels(reading, options)
-    if table is None and len(evident) == 1:
-        table = evident[0]
-    elif table is None:
-        reading.possible_tables = evident
-    read = {*graph_files, table}
+    read = {*graph_files, *(evident if table is None else ())}
     if unread := [entry.name for entry in others if entry not in read]:
         reading.notes.append(f"Not read: {listed(unread)}.")
-    return reading, table
+    return reading, evident
 
 
 def _check_edge_labels(reading: Reading, options: DatasetOptions) -> None:

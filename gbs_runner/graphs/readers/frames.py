@@ -11,26 +11,11 @@ lazy import polars as pl
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import read_bytes, suffix_of, unzip
-from gbs_runner.graphs.readers.table import SAMPLE, Table
+from gbs_runner.graphs.readers.files import parsing, read_bytes, suffix_of, unzip
+from gbs_runner.graphs.readers.table import Table
 from gbs_runner.graphs.values import cells_of, find_name, is_number, listed
 
 MAX_CELLS = 50_000_000
-
-
-class FrameTable(Table):
-    """Columns with titles. Rows are numbered from 0, and an empty one is a row too."""
-
-    def __init__(self, path: Path | str, titles: list[str] | None, columns: list[list[str]]) -> None:
-        rows = list(enumerate(map(list, zip(*(cells[:SAMPLE] for cells in columns), strict=True))))
-        super().__init__(path, [(-1, titles), *rows] if titles else rows, bool(titles), "row")
-        self.header, self._columns = titles or None, columns
-
-    def columns(self) -> list[list[str]]:
-        return self._columns
-
-    def _data(self) -> Any:
-        return enumerate(map(list, zip(*self._columns, strict=True)))
 
 
 def frame_table(frame: Any, path: Path | str = "The table") -> Table:
@@ -38,26 +23,28 @@ def frame_table(frame: Any, path: Path | str = "The table") -> Table:
     titles, is_pandas = list(frame.columns), hasattr(frame, "iloc")
     columns = [cells_of((frame.iloc if is_pandas else frame)[:, at].to_list()) for at in range(len(titles))]
     if titles == list(range(len(titles))):  # a table that was made from an array
-        return FrameTable(path, None, columns)
+        return _of_columns(path, [], columns)
     if is_pandas and (any(frame.index.names) or frame.index.dtype.kind not in "iu" or list(frame.index) == titles):
         titles = [name or "" for name in frame.index.names] + titles
         columns = [cells_of(frame.index.get_level_values(at)) for at in range(frame.index.nlevels)] + columns
-    return FrameTable(path, [re.sub(r"__index_level_0__|Unnamed: 0", "", title) for title in cells_of(titles)], columns)
+    return _of_columns(path, [re.sub("__index_level_0__|Unnamed: 0", "", own) for own in cells_of(titles)], columns)
+
+
+def _of_columns(path: Path | str, titles: list[str], columns: list[list[str]]) -> Table:
+    """Rows are numbered from 0, and an empty one is a row too."""
+    return Table(path, lambda: enumerate(map(list, zip(*columns, strict=True))), bool(titles), "row", titles)
 
 
 def file_table(path: Path, options: DatasetOptions) -> Table:
     """A Parquet file, or a sheet of a workbook."""
     content = read_bytes(path)
-    try:
+    with parsing(path, f"a valid {suffix_of(path)} file"):
         if suffix_of(path) != ".parquet":
             return _sheet(path, content, options)
         scan = pl.scan_parquet(content)
         _check_size(path, scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
         frame = scan.collect()
         return frame_table(frame.select(pl.col("^__index_level_0__$"), pl.exclude("__index_level_0__")), path)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, fastexcel.FastExcelError) as error:
-        reason = str(error).partition("\n")[0][:200]
-        raise InputError(f"{path} is not a valid {suffix_of(path)} file ({reason}). Save it again.") from None
 
 
 def _check_size(path: Path, cells: int) -> None:
@@ -68,10 +55,10 @@ def _check_size(path: Path, cells: int) -> None:
 def _sheet(path: Path, content: bytes, options: DatasetOptions) -> Table:
     if zipfile.is_zipfile(stream := io.BytesIO(content)):
         with zipfile.ZipFile(stream) as archive:
-            for part in unzip(archive, archive.infolist(), path):  # the library allocates up to the farthest cell
+            for part in unzip(archive, archive.namelist(), path):  # the library allocates up to the farthest cell
                 rows = max(map(int, re.findall(rb'<(?:\w+:)?c r="[A-Z]+(\d{1,12})"', part)), default=0)
-                letters = set(re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,6})', part))
-                _check_size(path, rows * max((_column_number(own) for own in letters), default=0))
+                letters = max(map(len, re.findall(rb'<(?:\w+:)?c r="([A-Z]+)', part)), default=0)
+                _check_size(path, rows * (1, 26, 702, 16_384)[min(letters, 3)])
     book = fastexcel.read_excel(content)
     names = book.sheet_names if options.sheet is None else [find_name(options.sheet, book.sheet_names, "sheet", path)]
     names = [name for name in names if book.load_sheet(name, header_row=None, dtypes="string").height] or names[:1]
@@ -90,8 +77,4 @@ def _sheet(path: Path, content: bytes, options: DatasetOptions) -> Table:
         ]
         if any(cells := list(map(str.strip, cells))):
             rows.append((line, cells))
-    return Table(path, rows, options.header, "row")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+    return Table(path, lambda: rows, options.header, "row")

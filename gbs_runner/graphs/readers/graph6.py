@@ -6,10 +6,9 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import build_graphs, check_graph_count
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import lines_of, read_text, stem_of
+from gbs_runner.graphs.readers.files import lines_of, parsing, read_text, stem_of
 from gbs_runner.graphs.readers.reading import Reading, accept_options
 
 _MAX_LINE = 750_000  # 3,000 nodes: networkx would need a gigabyte for a dense graph of that size
@@ -23,16 +22,12 @@ def read(path: Path, options: DatasetOptions) -> Reading:
     stem, are_several = stem_of(path), "\n" in text.strip()
     for number, line in enumerate(lines_of(text), 1):
         if line := line.strip().removeprefix(">>graph6<<"):
-            try:
+            with parsing(f"{path}, line {number}", "graph6", "Convert sparse6 or a large graph to GraphML."):
                 if foreign := re.search(r"[^?-~]", line):  # networkx would take any sign below its range for a digit
                     raise ValueError(f"it has the character {foreign[0]!r}")
                 if len(line) > _MAX_LINE:
                     raise ValueError(f"it has over {_MAX_LINE:,} characters, which is the limit")
                 graph = nx.from_graph6_bytes(line.encode())
-            except (nx.NetworkXError, ValueError, IndexError) as error:
-                raise InputError(
-                    f"{path}, line {number} is not graph6 ({error}). Convert sparse6 or a large graph to GraphML."
-                ) from None
             name = f"{stem}-{len(reading.graphs) + 1}" if are_several else stem
             reading.add(build_graphs([name], [len(graph)], np.array(list(graph.edges), np.int64))[0], f"line {number}")
     return reading

@@ -13,12 +13,11 @@ from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers import arrays
 from gbs_runner.graphs.readers.delimited import open_table
 from gbs_runner.graphs.readers.files import stem_of, suffix_of
-from gbs_runner.graphs.readers.numeric import read_numbers
 from gbs_runner.graphs.readers.reading import Reading, accept_options
 from gbs_runner.graphs.readers.table import Table, mostly_numbers
-from gbs_runner.graphs.values import is_number, listed, simplified
+from gbs_runner.graphs.values import cells_of, is_number, listed, simplified
 
-_LABEL_ARRAYS = ("labels", "label", "y")
+_LABELS = ("labels", "label", "y")
 
 
 def read(path: Path, options: DatasetOptions) -> Reading:
@@ -29,40 +28,30 @@ def read(path: Path, options: DatasetOptions) -> Reading:
     found = arrays.read_arrays(path)
     if hasattr(found.get("array"), "tocoo"):
         return of_matrix(path, found["array"])
-    for name, array in found.items():
-        if simplified(name) in _LABEL_ARRAYS and array.shape[1:] in ((), (1,)):
-            found[name] = array.reshape(-1)
-    matrices = {name: array for name, array in found.items() if array.ndim >= 2}
+    labels = [name for name, array in found.items() if simplified(name) in _LABELS and array.shape[1:] in ((), (1,))]
+    matrices = {name: array for name, array in found.items() if array.ndim >= 2 and name not in labels}
     if not matrices:
-        shapes = ", ".join(str(array.shape) for array in list(found.values())[:5]) or "nothing"
-        raise InputError(f"{path} holds {shapes}, and no matrix. Save an array of shape (nodes, nodes), or a stack.")
-    reading = Reading(path, numbered=True)
+        raise InputError(f"{path} holds no matrix. Save an array of shape (nodes, nodes), or a stack of them.")
+    reading = Reading(path, labels=labels[-1:], numbered=True)
     for name, array in matrices.items():
-        stem = stem_of(path) if len(matrices) == 1 else name
-        try:
-            if array.ndim != 3:
-                reading.add(from_dense(array, stem), path.name if len(matrices) == 1 else f"array {name}")
-                continue
-            check_graph_count(len(array), stem)
-            reading.graphs += from_stack(array, [f"{stem}-{number}" for number in range(1, len(array) + 1)])
-            reading.places += [f"{name}[{index}]" for index in range(len(array))]
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+        stem, stack = stem_of(path) if len(matrices) == 1 else name, array if array.ndim == 3 else array[np.newaxis]
+        check_graph_count(len(stack), path)
+        places = [f"{name}[{index}]" for index in range(len(stack))] if array.ndim == 3 else [name]
+        graphs = from_stack(stack, [f"{path}, {place}" for place in places])
+        for number, (graph, place) in enumerate(zip(graphs, places, strict=True), 1):
+            reading.add(replace(graph, name=f"{stem}-{number}" if array.ndim == 3 else stem), place)
+    count = len(reading.graphs)
     for name, array in found.items():
-        if array.shape == (len(reading.graphs),):
-            reading.columns[name] = [_cell(value) for value in array.tolist()]
-            reading.labels = [name] if simplified(name) in _LABEL_ARRAYS else reading.labels
-        elif simplified(name) in _LABEL_ARRAYS:
-            raise InputError(
-                f"{path}: {name!r} has shape {array.shape}, for {len(reading.graphs):,} graphs. Give each one label."
+        if array.shape == (count,) or (name in labels and array.size == count):
+            values = array.ravel().tolist()
+            reading.columns[name] = cells_of(
+                own.decode(errors="replace") if isinstance(own, bytes) else own for own in values
             )
+        elif name in labels:
+            raise InputError(f"{path}: {name!r} has {array.size:,} labels for {count:,} graphs. Give each one.")
         elif name not in matrices:
             reading.notes.append(f"The array {name!r} is not used.")
     return reading
-
-
-def _cell(value: object) -> str:
-    return value.decode(errors="replace").strip() if isinstance(value, bytes) else str(value).strip()
 
 
 def of_matrix(path: Path | str, matrix: Any, names: list[str] | None = None) -> Reading:
@@ -80,13 +69,13 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
         is_data=lambda cells: mostly_numbers(cells) or (len(cells) > 1 and all(map(is_number, cells[1:]))),
         is_header=lambda cells: not cells[0] and all(cells[1 : table.width - 1]),
     )
-    sample, header = table.sample(), table.header
+    sample, header = table.sample, table.header
     if not sample:
         raise InputError(f"{path} has no rows of numbers. An adjacency matrix has one for each node.")
     is_indexed = not any(is_number(cells[0]) for cells in sample) or table.is_indexed
     if header and not is_indexed and len(header) > 1:  # a titled corner above numbered rows
         is_indexed = [cells[0] for cells in sample] == header[1 : len(sample) + 1]
-    values = read_numbers(table, [0] * is_indexed)
+    values = table.numbers([0] * is_indexed)
     names = header[is_indexed : is_indexed + values.shape[1]] if header else None
     if header is None and len(values) == values.shape[1] + 1 and (np.diff(values[0]) == 1).all():
         values = values[1:]  # the columns' numbers, as pandas writes them
@@ -103,8 +92,7 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
                 f"{path}: the first column, {listed(row_names, 4)}, is neither distinct names nor all weights. "
                 "If the first entry of the matrix is missing, write 0."
             )
-        if names and names != row_names and sorted(names) == sorted(row_names):
-            position = {name: column for column, name in enumerate(names)}
-            values = values[:, [position[name] for name in row_names]]
+        if names and sorted(names) == sorted(row_names):
+            values = values[:, np.argsort(names)[np.argsort(np.argsort(row_names))]]  # in the order of the rows
         names = row_names
     return replace(of_matrix(path, values, names), notes=table.notes)

@@ -5,15 +5,15 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 lazy import scipy.io
 
-from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import read_text
+from gbs_runner.graphs.readers.files import parsing, read_text
 from gbs_runner.graphs.readers.matrix import of_matrix
 from gbs_runner.graphs.readers.reading import Reading, accept_options
 
-_REAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_REAL = r"[-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _VALUES = {"pattern": [], "integer": [r"-?\d+"], "complex": [_REAL] * 2}
 
 
@@ -26,22 +26,16 @@ def read(path: Path, options: DatasetOptions) -> Reading:
 def read_matrix(path: Path) -> Any:
     """A dense or a sparse array."""
     text = re.sub(r"\A\s*%+", "%%", read_text(path)) + "\n"  # the Network Repository writes only one %
-    try:
+    with parsing(path, "valid Matrix Market"):
         rows, columns, entries, layout, field, _ = scipy.io.mminfo(io.BytesIO(text.encode()))
         if not min(rows, columns) > 0 or not 0 <= entries <= len(text):
             raise ValueError(f"it declares {entries:,} entries in {rows:,} rows and {columns:,} columns")
         # SciPy stops at the first sign that it does not expect, and so would read 2,5 as 2.
         entry = r"[ \t]+".join([r"\d+"] * 2 * (layout == "coordinate") + _VALUES.get(field, [_REAL]))
-        sizes = re.search(r"^[ \t]*\d.*", text, re.MULTILINE)
-        if wrong := re.compile(rf"\n(?![ \t]*(?:{entry})?[ \t]*$).*", re.MULTILINE).search(
-            text, sizes.end() if sizes else 0
-        ):
+        start = sizes.end() if (sizes := re.search(r"(?m)^[ \t]*\d.*", text)) else 0
+        if wrong := re.compile(rf"(?m)\n(?![ \t]*+(?:{entry})?[ \t]*$).*").search(text, start):
             raise ValueError(f"line {text.count('\n', 0, wrong.end()) + 1} is {wrong[0].strip()[:60]!r}")
         matrix = scipy.io.mmread(io.BytesIO(text.encode()), spmatrix=False)
-    except (ValueError, OverflowError, RuntimeError) as error:
-        raise InputError(f"{path} is not valid Matrix Market: {str(error)[:200]}. Correct it.") from None
-    if layout == "coordinate" and (listed := matrix.nnz):
-        matrix.sum_duplicates()
-        if matrix.nnz < listed:
-            raise InputError(f"{path} gives an entry twice. A symmetric file lists only one side of the diagonal.")
+        if layout == "coordinate" and matrix.nnz > len(np.unique(matrix.row * np.int64(columns) + matrix.col)):
+            raise ValueError("it gives an entry twice: a symmetric file lists only one side of the diagonal")
     return matrix

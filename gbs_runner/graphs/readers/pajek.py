@@ -3,27 +3,24 @@
 import re
 from pathlib import Path
 
-from gbs_runner.errors import InputError
 from gbs_runner.graphs.build import check_node_count
 from gbs_runner.graphs.networks import Edge, Network
-from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.files import lines_of, read_text
-from gbs_runner.graphs.readers.reading import Reading, of_networks
+from gbs_runner.graphs.readers.files import lines_of, parsing, read_text
 from gbs_runner.graphs.values import is_number
 
-_WORD = re.compile(r'"(.*?)"(?!\S)|(\S+)')
+_WORD = re.compile(r'"((?>\\["\\]|.){0,999}?)"(?!\S)|(\S+)')
 
 
-def read(path: Path, options: DatasetOptions) -> Reading:
+def read(path: Path) -> list[Network]:
     """The file's one network. A vertex's label is its name, and the rest of its line is for drawing."""
     names: dict[int, str] = {}
     edges: list[Edge] = []
     sections, size = [""], 0
-    for number, line in enumerate(lines_of(read_text(path)), 1):
-        words = [quoted or bare for quoted, bare in _WORD.findall(line)]
-        if not words or line.lstrip().startswith("%"):
+    for number, line in enumerate(map(str.strip, lines_of(read_text(path))), 1):
+        words = [bare or re.sub(r'\\(["\\])', r"\1", quoted) for quoted, bare in _WORD.findall(line)]
+        if not words or line.startswith("%"):
             continue
-        try:
+        with parsing(f"{path}, line {number}: {line[:60]!r}", "Pajek"):
             if words[0].startswith("*"):
                 sections.append(words[0].lower())
                 if sections[-1] == "*vertices" and not size and len(words) > 1:
@@ -40,11 +37,9 @@ def read(path: Path, options: DatasetOptions) -> Reading:
                 edges.append((_vertex(words[0], size), _vertex(words[1], size), {"weight": weight}))
             else:
                 raise ValueError("this is neither a vertex nor an edge")
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: {line[:60]!r}: {error}. Correct it.") from None
     nodes = {node: {"label": names.get(node, str(node))} for node in range(1, size + 1)}
     is_directed = any(section.startswith("*arcs") for section in sections)
-    return of_networks(path, [Network(nodes, edges, directed=is_directed, names_from=1)], options)  # type: ignore[arg-type]
+    return [Network(nodes, edges, directed=is_directed, names_from=1)]  # type: ignore[arg-type]
 
 
 def _vertex(word: str, size: int) -> int:

@@ -31,36 +31,21 @@ def name_rank(column: str) -> int | None:
 
 @dataclass
 class Reading:
-    """One graph for each row or record of a source, before labels are chosen and filters applied.
-
-    Attributes:
-        places: Where each graph stands, such as "line 61".
-        rejected: The reason and detail for each row that holds no usable graph. Its graph is empty.
-        networks: The rows whose graphs are still empty, until attributes are chosen for the whole dataset.
-        columns: Text values, one for each graph, from which labels, groups and a split may be chosen.
-        column_places: Where a column's values stand, if they come from another file.
-        used: The columns that gave the graphs or their names.
-        added: The columns that are not the source's own.
-        labels: The columns that the format itself defines as labels.
-        strays: The rows of a table of labels that have no graph.
-        numbered: Whether the graphs have only their position for a name.
-        possible_tables: The files of a folder that look like its table of labels, where there are several.
-    """
+    """One graph for each row or record of a source, before labels are chosen and filters applied."""
 
     path: Path | str
     graphs: list[Graph] = field(default_factory=list)
-    places: list[str] = field(default_factory=list)
-    rejected: dict[int, tuple[str, str]] = field(default_factory=dict)
-    networks: dict[int, Network] = field(default_factory=dict)
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    column_places: dict[str, Place] = field(default_factory=dict)
-    used: set[str] = field(default_factory=set)
-    added: set[str] = field(default_factory=set)
-    labels: list[str] = field(default_factory=list)
-    strays: list[Excluded] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)  # where each graph stands, such as "line 61"
+    rejected: dict[int, tuple[str, str]] = field(default_factory=dict)  # why a row's graph is empty, and a detail
+    networks: dict[int, Network] = field(default_factory=dict)  # wait for attributes to be chosen for all graphs
+    columns: dict[str, list[str]] = field(default_factory=dict)  # labels, groups and a split are chosen from these
+    column_places: dict[str, Place] = field(default_factory=dict)  # for columns that come from another file
+    used: set[str] = field(default_factory=set)  # the columns that gave the graphs or their names
+    added: set[str] = field(default_factory=set)  # the columns that are not the source's own
+    labels: list[str] = field(default_factory=list)  # the columns that the format itself defines as labels
+    strays: list[Excluded] = field(default_factory=list)  # the rows of a table of labels that have no graph
     notes: list[str] = field(default_factory=list)
-    numbered: bool = False
-    possible_tables: list[Path] = field(default_factory=list)
+    numbered: bool = False  # whether the graphs have only their position for a name
 
     def add(self, graph: Graph, place: str, reason: str = "", detail: str = "") -> None:
         """Add a row. With a reason, it is one that holds no usable graph."""

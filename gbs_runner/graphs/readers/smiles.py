@@ -1,12 +1,12 @@
 """Tables with one molecule on each row, as SMILES."""
 
 import re
-from pathlib import Path
+from itertools import zip_longest
 
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.options import DatasetOptions
-from gbs_runner.graphs.readers.delimited import SPACES, TextTable, open_table
+from gbs_runner.graphs.readers.delimited import EXTENSION, SPACES, TextTable
 from gbs_runner.graphs.readers.reading import Reading, accept_options, name_rank
 from gbs_runner.graphs.readers.table import Table
 from gbs_runner.graphs.values import find_name, is_missing, is_number, listed, simplified
@@ -23,67 +23,54 @@ def _looks_like_smiles(cell: str) -> bool:
     return _SHAPE.fullmatch(cell) is not None and _WORD.fullmatch(cell) is None
 
 
-def _is_smiles_title(cell: str) -> bool:
+def is_smiles_title(cell: str) -> bool:
+    """Whether the cell titles a column as SMILES."""
     return len(cell) < 40 and ("smiles" in cell.casefold() or simplified(cell) in ("smi", "smile"))
 
 
 def smiles_columns(rows: list[list[str]]) -> list[int]:
     """The columns in which most cells look like SMILES."""
-    columns = []
-    for column in range(max(map(len, rows), default=0)):
-        cells = [row[column] for row in rows if column < len(row) and not is_missing(row[column])]
-        likely = [cell for cell in cells if _looks_like_smiles(cell)]
-        if likely and 2 * len(likely) >= len(cells) and max(map(len, likely)) > 2:
-            columns.append(column)
-    return columns
-
-
-def has_smiles_title(rows: list[list[str]]) -> bool:
-    """Whether one of a table's first rows titles a column as SMILES."""
-    return any(_is_smiles_title(cell) for row in rows[:5] for cell in row)
-
-
-def read(path: Path, options: DatasetOptions) -> Reading:
-    """A .smi file, or a table that is declared to hold SMILES."""
-    return read_table(open_table(path, options), options)
+    found = []
+    for at, column in enumerate(zip_longest(*rows, fillvalue="")):
+        likely = list(filter(_looks_like_smiles, cells := [cell for cell in column if not is_missing(cell)]))
+        found += [at] * (2 * len(likely) >= len(cells) and any(len(cell) > 2 for cell in likely))
+    return found
 
 
 def read_table(table: Table, options: DatasetOptions) -> Reading:
     """One graph for each row. A row whose molecule RDKit rejects is excluded, with RDKit's reason."""
     accept_options(options, table.path, "molecules", "smiles")
-    is_named = any(_has_name_after_space(cells[0]) for _, cells in table.head[-2:])
-    if isinstance(table, TextTable) and table.separator == "," and is_named:  # "OCCO 1,2-ethanediol"
-        table = TextTable(table.path, table.text, options.header, options.comments, SPACES)
+    if isinstance(table, TextTable):
+        text = re.sub(rf"\t(?={EXTENSION})", " ", table.text)
+        words = [re.sub(f" {EXTENSION}", "", cells[0]).split() for cells in table.top[-2:] if table.separator == ","]
+        has_name = any(len(own) > 1 and len(own[0]) > 2 and _looks_like_smiles(own[0]) for own in words)
+        if has_name or text != table.text:  # "OCCO 1,2-ethanediol"
+            table = TextTable(table.path, text, options.model_copy(update={"separator": SPACES * has_name}))
     _find_header(table, options)
     reading = Reading(table.path, notes=table.notes)
-    if not table.sample():
+    if not table.sample:
         return reading
     # Daylight's layout: the SMILES, a space, and the rest of the line is its name.
-    is_daylight = table.separator == SPACES and table.header is None and not _has_numeric_tail(table.sample())
+    is_daylight = table.separator == SPACES and table.header is None and not _has_numeric_tail(table.sample)
     titles = ["smiles", "name"] if is_daylight else table.titles()
     column = 0 if is_daylight else _choose_column(table, titles, options, reading.notes)
     name_column = _name_column(table, titles, column)
     if table.header is None and name_column is not None:
         titles[name_column] = "name"
 
-    rows = []
-    for line, cells in table.rows(ragged=is_daylight):
-        rows.append(cells := [cells[0], " ".join(cells[1:])] if is_daylight else cells)
+    named = ((line, [cells[0], " ".join(cells[1:])]) for line, cells in table.ragged_rows())
+    rows = list(named if is_daylight else table.rows())
+    for line, cells in rows:
         text, place = cells[column], f"{table.unit} {line}"
         name = (cells[name_column] if name_column is not None else "") or text or place
         if is_missing(text):
             reading.add(Graph.empty(name), place, "no SMILES")
         else:
             reading.add_molecule(from_smiles, text, name, place)
-    columns = {title: [cells[at] for cells in rows] for at, title in enumerate(titles)}
+    columns = {title: [cells[at] for _, cells in rows] for at, title in enumerate(titles)}
     reading.columns = {title: cells for title, cells in columns.items() if any(cells) or title in (table.header or ())}
     reading.used = {titles[at] for at in (column, name_column, 0 if table.is_indexed else None) if at is not None}
     return reading
-
-
-def _has_name_after_space(cell: str) -> bool:
-    first, _, rest = re.sub(r" \|[^|]*\|", "", cell).partition(" ")
-    return len(first) > 2 and bool(rest) and _looks_like_smiles(first)
 
 
 def _has_numeric_tail(rows: list[list[str]]) -> bool:
@@ -98,9 +85,9 @@ def _find_header(table: Table, options: DatasetOptions) -> None:
     def is_header(cells: list[str]) -> bool:
         if options.smiles is not None and simplified(options.smiles) in map(simplified, cells):
             return True
-        return any(map(_is_smiles_title, cells)) and not any(_looks_like_smiles(c) and len(c) > 3 for c in cells)
+        return any(map(is_smiles_title, cells)) and not any(_looks_like_smiles(c) and len(c) > 3 for c in cells)
 
-    columns = smiles_columns([cells for _, cells in table.head]) or [0]
+    columns = smiles_columns(table.top) or [0]
 
     def is_data(cells: list[str]) -> bool:
         # A mistyped SMILES on the first row must not pass for a header: it has a number beside it, or SMILES's signs.
@@ -114,11 +101,10 @@ def _find_header(table: Table, options: DatasetOptions) -> None:
 def _choose_column(table: Table, titles: list[str], options: DatasetOptions, notes: list[str]) -> int:
     if options.smiles is not None:
         return titles.index(find_name(options.smiles, titles, "smiles", table.path))
-    titled = [column for column, title in enumerate(titles) if _is_smiles_title(title)]
-    by_content = [column for column in smiles_columns(table.sample()) if column < len(titles)]
+    titled = [column for column, title in enumerate(titles) if is_smiles_title(title)]
+    by_content = [column for column in smiles_columns(table.sample) if column < len(titles)]
     found = [column for column in titled if column in by_content] or titled or by_content
-    if not found and (table.header is None or len(titles) == 1):
-        found = [0]
+    found = found or [0] * (table.header is None or len(titles) == 1)
     if len(found) != 1:
         problem = "several columns of SMILES" if found else "no evident column of SMILES"
         choices = [titles[column] for column in found] or titles
@@ -131,12 +117,7 @@ def _choose_column(table: Table, titles: list[str], options: DatasetOptions, not
 def _name_column(table: Table, titles: list[str], smiles_column: int) -> int | None:
     others = [column for column in range(len(titles)) if column != smiles_column]
     ranked = [(rank, column) for column in others if (rank := name_rank(titles[column])) is not None]
-    if ranked:
-        return min(ranked)[1]
-    if table.header is None:
-        rows = table.sample()
-        for column in others:
-            cells = {row[column] for row in rows if column < len(row)}
-            if len(cells) == len(rows) and not any(is_number(cell) or is_missing(cell) for cell in cells):
-                return column
-    return None
+    if ranked or table.header is not None:
+        return min(ranked, default=(0, None))[1]
+    words = {at: {own for row in table.sample for own in row[at : at + 1] if not is_number(own)} for at in others}
+    return next((at for at in others if sum(not is_missing(own) for own in words[at]) == len(table.sample)), None)

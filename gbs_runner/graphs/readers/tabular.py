@@ -2,59 +2,52 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers import edge_layout, edgelist, matrix, mtx, smiles
 from gbs_runner.graphs.readers.reading import Reading
-from gbs_runner.graphs.readers.table import Table, filled_width, mostly_numbers
+from gbs_runner.graphs.readers.table import Table, filled, mostly_numbers
 from gbs_runner.graphs.values import as_number, is_number
 
 _READERS = {"smiles": smiles, "matrix": matrix, "edgelist": edgelist, "konect": edgelist}
 
 
 def read(path: Path, options: DatasetOptions) -> Reading:
-    """A file whose extension says only that it is a table."""
-    with path.open("rb") as file:
-        if b"%matrixmarket" in file.read(20).lower():
-            return mtx.read(path, options)
-    return read_table(*edgelist.open_edges(path, options))
+    """A table in any kind of file."""
+    table, options = edgelist.open_edges(path, options)
+    is_market = "%matrixmarket" in getattr(table, "text", "")[:20].lower()
+    return mtx.read(path, options) if is_market else read_table(table, options)
 
 
 def read_table(table: Table, options: DatasetOptions) -> Reading:
     """Pass the table to the reader of what it holds."""
-    return _READERS[options.format if options.format in _READERS else _content(table, options)].read_table(
-        table, options
-    )
+    return (_READERS.get(options.format or "") or _READERS[_content(table, options)]).read_table(table, options)
 
 
 def _content(table: Table, options: DatasetOptions) -> str:
-    rows = [cells for _, cells in table.head]
-    if not rows:
+    if not (rows := table.top):
         raise InputError(f"{table.path} has no rows. Check that it is the right one.")
-    if options.smiles is not None or smiles.has_smiles_title(rows):
+    if options.smiles is not None or any(smiles.is_smiles_title(cell) for row in rows[:5] for cell in row):
         return "smiles"
     if options.ends or options.graph or options.bipartite or any(map(edge_layout.is_header, rows[:10])):
         return "edgelist"
     if found := smiles.smiles_columns(rows):
-        molecules = {cells[found[0]] for cells in rows if len(cells) > found[0]}
         # The broadcasters CNN and NBC are molecules too, but a node also stands in the other column.
-        if found in ([0], [1]) and any(
-            len(cells) > 1 and cells[1 - found[0]] in molecules - {"", cells[found[0]]} for cells in rows
-        ):
+        first, second = ({cells[at] for cells in rows if len(set(cells[:2])) == 2} for at in (0, 1))
+        if found in ([0], [1]) and any(first & second):
             raise InputError(f"{table.path} could hold SMILES or named nodes. Set `format` to smiles or edgelist.")
         return "smiles"
     if options.weight is None and options.edge_label is None and _is_matrix(table):
         return "matrix"
     if table.width == 1:
-        raise InputError(
-            f"{table.path} has one column, which starts with {rows[0][0][:40]!r} and holds no SMILES. "
-            "An edge list has two columns, and a matrix one for each node. For graph6, set `format: graph6`."
-        )
+        raise InputError(f"{table.path} has one column, and {rows[0][0][:40]!r} is no SMILES. Set its `format`.")
     return "edgelist"
 
 
 def _is_matrix(table: Table) -> bool:
-    body = [cells[: filled_width(cells)] for _, cells in table.head]
+    body = list(map(filled, table.top))
     for at, cells in enumerate(body[:5]):
         names, below = cells[1:], [row[0] for row in body[at + 1 :]]
         is_corner = not cells[0] or not mostly_numbers(cells)
@@ -69,22 +62,13 @@ def _is_matrix(table: Table) -> bool:
     if any(len(row) != width or not all(map(is_number, row)) for row in rows):
         return False
     values = [list(map(as_number, row)) for row in rows]
-    if width == 3 and len(values) == 4 and values[0] == [0, 1, 2] and _is_plain_matrix(values[1:]):
-        return True  # under pandas's default header
     if len(values) in (width, width + 1) and not all(value.is_integer() for row in values for value in row[:2]):
         return True  # these are no nodes
     if len(values) > 1 and all(value in (0, 1) for row in values for value in row):
         return True
-    if len(values) != width:
-        return False
-    if width == 1 or _is_plain_matrix(values):
+    square = np.array(values[1:] if len(values) == 4 and values[0] == [0, 1, 2] else values)  # pandas's header
+    if len(square) == width and (width == 1 or ((square == square.T).all() and not square.diagonal().any())):
         return True
-    raise InputError(
-        f"{table.path} could be a {width} by {width} matrix or a list of {width} edges. "
-        "Set `format` to matrix or edgelist."
-    )
-
-
-def _is_plain_matrix(values: list[list[float]]) -> bool:
-    """Whether a square table is symmetric, with zeros on its diagonal."""
-    return all(values[i][j] == values[j][i] and not values[i][i] for i in range(len(values)) for j in range(i + 1))
+    if len(values) == width:
+        raise InputError(f"{table.path} could be {width} edges or a square matrix. Set `format` to edgelist or matrix.")
+    return False
