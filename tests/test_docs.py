@@ -32,7 +32,7 @@ ALWAYS_PRINTED = {
     "compare": SCORE,
     "table": r"\d\d\.\d",
     "sample": r"[\d,]+ shots of \d+ nodes",
-    "predict": r"[1-9][\d,]* predictions",
+    "predict": r"[1-9][\d,]* prediction",
     "explain": r"nearest training graphs",
     "runs": r"\d\d\.\d%|\d\.\d\d",
     "plan": r"\d+ graphs?",

@@ -63,7 +63,10 @@ def predict(
         elif not output:
             _show_first_rows(applied.table())
         where = f"Written to {output}." if output else "--output FILE.csv saves them."
-        say(f"{result.graphs:,} predictions by {path}, device {result.device}. {where}", stderr=True)
+        say(
+            f"{result.graphs:,} prediction{'s' * (result.graphs != 1)} by {path}, device {result.device}. {where}",
+            stderr=True,
+        )
         show_excluded(result.excluded, most=20, stderr=True)
         show_notes(result.notes, stderr=True)
 

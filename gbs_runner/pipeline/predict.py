@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from gbs_runner.learning.predictor import Predictions
 from gbs_runner.pipeline.featurize import featurize
 from gbs_runner.pipeline.gate import Consent
 from gbs_runner.pipeline.model import Model, has_weights, load_model
-from gbs_runner.pipeline.plan import Part, plan
+from gbs_runner.pipeline.plan import Part, Plan, plan
 from gbs_runner.pipeline.rows import answer_columns, beside_input, input_order, reason_of
 from gbs_runner.pipeline.session import open_session
 from gbs_runner.pipeline.sources import Queued, execute
@@ -32,6 +33,7 @@ from gbs_runner.text import graphs_text
 lazy from gbs_runner.graphs.molecules import from_smiles
 
 _MAY_CHANGE = ("dataset", "device", "sampling", "queue", "executor", "seed", "features.exact")
+_REFUSED = "cannot be scored"
 
 type Label = bool | int | float | str
 
@@ -91,7 +93,7 @@ class Applied:
         rows = [
             Prediction(graph=own.name, reason=reason_of(own)) if isinstance(own, Excluded) else self.row(own)
             for own in input_order(data)
-            if not (selected and isinstance(own, Excluded))
+            if not (selected and isinstance(own, Excluded) and own.reason != _REFUSED)
         ]
         return PredictionList(
             graphs=len(data),
@@ -157,12 +159,19 @@ def apply_model(
     """`source` is a path, a dataset's name, a table, or a sequence of graphs. `choose` keeps some of its graphs."""
     model = load_model(run)
     study = _new_study(model, source, overrides, progress)
-    study = replace(study, swept=[replace(point, dataset=choose(point.dataset)) for point in study.swept])
+    (point,) = study.points
+    data = choose(point.dataset)
+    data = _without(data, [getattr(point.config.features, "refusal", lambda _: None)(graph) for graph in data.graphs])
     with open_session(study.config, jobs_dir or _store_of(run)) as (store, executor):
-        # Format 1 gave a training graph its training shots again.
-        planned = plan(
-            study, store, executor=executor, progress=progress, shared_scale=model.scale, fresh=model.format > 1
-        )
+
+        def plan_for(data: Dataset) -> Plan:
+            own = replace(study, swept=[replace(point, dataset=data)])
+            fresh = model.format > 1  # format 1 gave a training graph its training shots again
+            return plan(own, store, executor=executor, progress=progress, shared_scale=model.scale, fresh=fresh)
+
+        planned = plan_for(data)
+        if misfits := {demand.task.id: reason for demand, reason in planned.misfits}:
+            planned = plan_for(_without(data, [misfits.get(task.id) for task in planned.parts[0].tasks]))
         (part,) = planned.parts
         counts = execute(planned, Queued(store, executor, progress, consent))
         with progress.stage("Predicting"):
@@ -177,6 +186,20 @@ def apply_model(
     if found.outside is not None and (outside := int(found.outside.sum())):
         notes.append(f"Too unlike the training graphs to be trusted: {graphs_text(outside)}. See `outside_domain`.")
     return Applied(model, part, features, found, counts.new_shots, notes)
+
+
+def _without(data: Dataset, reasons: list[str | None]) -> Dataset:
+    """Leave out the graphs that have a reason, so that one of them does not cost the others their predictions."""
+    rows = np.arange(len(data)) if data.rows is None else data.rows
+    refused = [
+        Excluded(graph.name, f"row {row + 1}", _REFUSED, reason, row)
+        for graph, row, reason in zip(data.graphs, rows.tolist(), reasons, strict=True)
+        if reason
+    ]
+    if len(refused) == len(data):
+        raise InputError(f"Graph {refused[0].name}: {refused[0].detail}")
+    kept = np.array([reason is None for reason in reasons])
+    return replace(data, graphs=list(compress(data.graphs, kept)), rows=rows[kept], excluded=data.excluded + refused)
 
 
 def _store_of(run: Path) -> Path:

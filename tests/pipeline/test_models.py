@@ -142,6 +142,16 @@ def test_predictions_in_memory_stay_in_line_with_their_input(alcohols):
     assert new["prediction"] == "no" and sum(new["probability"].values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("features", [{"kind": "labelled"}, {"kind": "orbits"}], ids=["exact", "sampled"])
+def test_a_graph_past_a_limit_costs_the_others_nothing(tmp_path, features):
+    graphs, _ = two_classes()
+    sampling = {"shots": 500} if features["kind"] == "orbits" else {}
+    run = gbs.run(write_experiment(tmp_path, features=features, sampling=sampling), tmp_path, report=False)
+    first, large, last = gbs.predict(run, [graphs[0], nx.path_graph(10_001), graphs[1]])["predictions"]
+    assert (first["prediction"], large["prediction"], last["prediction"]) == (0, None, 1)
+    assert "cannot be scored" in large["reason"] and "nodes" in large["reason"]
+
+
 def test_one_smiles_is_never_taken_for_a_dataset_to_download(alcohols):
     assert gbs.predict({"run": alcohols}, "CCO") == gbs.predict(alcohols, ["CCO"])
     with pytest.raises(gbs.InputError, match="unclosed ring"):
