@@ -14,7 +14,7 @@ from gbs_runner.learning.learner import Learner, widened
 from gbs_runner.learning.problem import Problem
 from gbs_runner.learning.records import Importance, Loss, Telling
 from gbs_runner.learning.terms import summed_gram
-from gbs_runner.learning.uncertainty import standard_error
+from gbs_runner.learning.uncertainty import over_folds
 from gbs_runner.learning.validation import Outcome
 from gbs_runner.parallel import THREADS, Executor
 
@@ -45,8 +45,9 @@ def permutation_importance(
     items = [(index, outcomes[index].value) for index, fold in enumerate(problem.folds) if fold.repeat < _REPEATS]
     shared = kernel, learner, problem, [*singles.values(), *sectors.values()]
     losses = np.nan_to_num(list(executor.map(_fold_losses, shared, items)), posinf=0, neginf=0)
+    overlap = problem.overlap
     rows = [
-        Loss(name=name, mean=own.mean(), error=standard_error(own, problem.overlap) if len(own) > 1 else None)
+        Loss(name=name, mean=own.mean(), error=None if overlap is None else over_folds(own, overlap).error)
         for name, own in zip([*singles, *sectors], losses.T, strict=True)
     ]
     return Importance(by_feature=rows[: len(singles)], by_photons=rows[len(singles) :])

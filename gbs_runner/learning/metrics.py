@@ -7,7 +7,7 @@ import numpy as np
 CLASSIFICATION = ("accuracy", "balanced_accuracy", "roc_auc", "pr_auc")
 REGRESSION = ("rmse", "mae", "r2")
 RANKING = ("roc_auc", "pr_auc")
-_ERRORS = ("rmse", "mae")
+ERRORS = ("rmse", "mae")
 
 
 def measure(
@@ -42,11 +42,11 @@ def measure(
 
 def merit(metric: str, values: np.ndarray) -> np.ndarray:
     """Values of which higher is better."""
-    return np.nan_to_num(-values if metric in _ERRORS else values, nan=-np.inf)
+    return np.nan_to_num(-values if metric in ERRORS else values, nan=-np.inf)
 
 
 def bounds(metric: str) -> tuple[float, float]:
-    return (0, np.inf) if metric in _ERRORS else (-np.inf, 1) if metric == "r2" else (0, 1)
+    return (0, np.inf) if metric in ERRORS else (-np.inf, 1) if metric == "r2" else (0, 1)
 
 
 def _ranking(

@@ -66,14 +66,19 @@ def _mean_score(outcomes: Sequence[Outcomes], problems: Sequence[Problem], again
     first = problems[0]
     overlaps = [problem.overlap for problem in problems if problem.overlap is not None]
     overlap = float(np.mean(overlaps)) if overlaps else None
-    table = {metric: _estimate(metric, outcomes, problems, overlap) for metric in first.metrics}
+    groups = len(np.unique(np.concatenate([problem.groups[_tested(problem)] for problem in problems])))
+    table = {metric: _estimate(metric, outcomes, problems, overlap, groups) for metric in first.metrics}
     p_value = pooled = None
     if against is not None and table[first.metric].mean is not None:
-        folds = _by_fold(first.metric, outcomes, problems) - _by_fold(first.metric, against, problems)
-        draws = _by_draw(first.metric, outcomes, problems) - _by_draw(first.metric, against, problems)
-        groups = len(np.unique(np.concatenate([problem.groups[_tested(problem)] for problem in problems])))
-        values, least_error = draws if overlap is None else folds.ravel(), uncertainty.standard_error(draws, None)
-        p_value = uncertainty.paired_p_value(float(np.nanmean(folds)), values, overlap, least_error, groups)
+        # On one small test set, only the mean squared error is near enough to Student's distribution.
+        power = 2 if first.metric == "rmse" and overlap is None else 1
+        folds, draws = (
+            by(first.metric, outcomes, problems) ** power - by(first.metric, against, problems) ** power
+            for by in (_by_fold, _by_draw)
+        )
+        resampled = uncertainty.over_draws(draws, groups)
+        spread = resampled if overlap is None else uncertainty.over_folds(folds, overlap)
+        p_value = uncertainty.paired_p_value(float(np.nanmean(folds)), spread, resampled.error, groups)
     if first.classes is None:
         pooled = float(np.mean([_pooled_rmse(*own) for own in zip(outcomes, problems, strict=True)]))
     status = "no test fold has two different labels" if table[first.metric].mean is None else None
@@ -81,15 +86,17 @@ def _mean_score(outcomes: Sequence[Outcomes], problems: Sequence[Problem], again
 
 
 def _estimate(
-    metric: str, outcomes: Sequence[Outcomes], problems: Sequence[Problem], overlap: float | None
+    metric: str, outcomes: Sequence[Outcomes], problems: Sequence[Problem], overlap: float | None, groups: int
 ) -> Estimate:
     folds = _by_fold(metric, outcomes, problems)
     if np.isnan(folds).all():
         return Estimate()
     mean, repeats = float(np.nanmean(folds)), [np.nanmean(own) for own in folds if not np.isnan(own).all()]
-    values = _by_draw(metric, outcomes, problems) if overlap is None else folds.ravel()
-    trials = sum(_trials(metric, problem) for problem in problems)
-    bounds = uncertainty.interval(metric, mean, values, overlap, trials)
+    if overlap is None:
+        spread = uncertainty.over_draws(_by_draw(metric, outcomes, problems), groups)
+    else:
+        spread = uncertainty.over_folds(folds, overlap)
+    bounds = uncertainty.interval(metric, mean, spread, sum(_trials(metric, problem) for problem in problems))
     return Estimate(mean=mean, std=float(np.std(repeats)), interval=bounds)
 
 
@@ -131,10 +138,16 @@ def _tested(problem: Problem) -> np.ndarray:
 
 def _trials(metric: str, problem: Problem) -> float:
     """How many coin flips the metric is as sure as, if it is a share of anything."""
-    if metric not in ("accuracy", "balanced_accuracy"):
+    if problem.classes is None:
         return np.inf
-    sizes = np.unique(problem.targets[_tested(problem)], return_counts=True)[1]
-    return sizes.sum() if metric == "accuracy" else len(sizes) ** 2 / (1 / sizes).sum()
+    truth = problem.targets[_tested(problem)]
+    if metric == "accuracy":
+        return len(truth)
+    if metric == "pr_auc" and len(problem.classes) == 2:
+        return int((truth == problem.positive).sum())
+    sizes = np.unique(truth, return_counts=True)[1]
+    balanced = len(sizes) ** 2 / (1 / sizes).sum()
+    return 0.75 * balanced if metric == "roc_auc" else balanced  # at chance, that gives Mann and Whitney's variance
 
 
 def _pooled_rmse(outcomes: Outcomes, problem: Problem) -> float:

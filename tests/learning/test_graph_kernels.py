@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbs_runner.errors import InputError
 from gbs_runner.graphs.graph import Graph
-from gbs_runner.learning.graph_kernels import CLASSICAL_KERNELS, classical, classical_gram, graphlets, wl_counts
+from gbs_runner.learning.graph_kernels import classical, graphlets
+from gbs_runner.learning.graph_kernels.classical import CLASSICAL_KERNELS, classical_features
 from gbs_runner.learning.graph_kernels.union import DisjointUnion
+from gbs_runner.learning.graph_kernels.weisfeiler_lehman import wl_counts
 
 
 def convert(graph, **labels):
@@ -21,7 +22,8 @@ def convert(graph, **labels):
 
 
 def gram(name, graphs, seed=0):
-    return classical_gram(name, graphs, seed, np.inf)
+    features = classical_features(name, graphs, seed, np.inf)
+    return features @ features.T
 
 
 def cosine(matrix):
@@ -142,13 +144,8 @@ def test_the_budget_stops_the_work(name, monkeypatch):
     clock = count()
     monkeypatch.setattr(classical, "time", SimpleNamespace(monotonic=clock.__next__))
     hub = convert(nx.star_graph(5000))  # it has 2.6e13 connected subgraphs of five nodes
-    assert classical_gram(name, [hub, *RANDOM], 0, 3) is None
+    assert classical_features(name, [hub, *RANDOM], 0, 3) is None
     assert next(clock) == 4
-
-
-def test_an_unknown_kernel_is_shown_the_known_ones():
-    with pytest.raises(InputError, match="graphlet, random_walk"):
-        gram("walk", RANDOM)
 
 
 @pytest.mark.parametrize("labelled", [True, False])

@@ -1,62 +1,22 @@
-import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from scipy import sparse, stats
-from sklearn import metrics as reference
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from gbs_runner.errors import InputError
-from gbs_runner.graphs.convert import as_graphs
-from gbs_runner.graphs.dataset import Dataset
-from gbs_runner.learning import metrics, validation
-from gbs_runner.learning.kernels import Kernel, Term
-from gbs_runner.learning.overlaps import cosine_kernel, minmax_kernel
-from gbs_runner.learning.problem import make_problem
-from gbs_runner.learning.settings import EvaluationSettings, ModelSettings
-from gbs_runner.learning.svm import svm_machines
-from gbs_runner.learning.trainers import make_trainer
-
-
-def problem_of(labels, copies=None, **settings):
-    dataset = Dataset("test", as_graphs([nx.path_graph(2)]) * len(labels), np.asarray(labels))
-    return make_problem(
-        dataset, EvaluationSettings(**settings), 0, np.arange(len(labels)) if copies is None else copies
-    )
-
-
-def in_turn(function, shared, items):
-    return (function(shared, item) for item in items)
-
-
-def outcomes_of(values, problem):
-    kernel, trainer = Kernel([Term("x", values, "rbf")]), make_trainer(ModelSettings(), problem)
-    return list(validation.cross_validate(kernel, trainer, problem, in_turn))
-
-
-@given(st.integers(0, 1000), st.integers(2, 4), st.booleans(), st.sampled_from(["rbf", "linear"]))
-def test_the_svm_path_agrees_with_libsvm(seed, classes, weighted, kind):
-    values, labels = make_classification(70, 6, n_informative=4, n_classes=classes, flip_y=0.1, random_state=seed)
-    gram = reference.pairwise_kernels(values, metric=kind)
-    weights, grid = 1 + weighted * (labels == 0) * 2.0, [0.01, 0.1, 1, 3]
-    for price, machine in zip(grid, svm_machines(gram, labels, weights, grid), strict=True):
-        svc = SVC(C=price, kernel="precomputed", decision_function_shape="ovo", tol=1e-5).fit(gram, labels, weights)
-        theirs = svc.decision_function(gram).reshape(70, -1) * (-1 if classes == 2 else 1)
-        # At libsvm's own tolerance a flat optimum leaves single values loose, so the optimality test is the strict one.
-        outputs = gram @ machine.weights + machine.offsets
-        assert np.median(np.abs(outputs - theirs)) < 0.01
-        for (first, second), dual, output in zip(machine.owners, machine.weights.T, outputs.T, strict=True):
-            signs = (labels == first) * 1.0 - (labels == second)
-            sizes, margins = dual * signs, output * signs
-            assert abs(dual.sum()) < 1e-9 and (sizes >= 0).all() and (sizes <= price * weights + 1e-12).all()
-            assert (margins[(signs != 0) & (sizes < price * weights)] > 1 - 2e-3).all()
-            assert (margins[sizes > 0] < 1 + 2e-3).all()
+from gbs_runner.features.table import Block
+from gbs_runner.learning import learner as learning
+from gbs_runner.learning import scores, validation
+from gbs_runner.learning.importance import permutation_importance, telling_columns
+from gbs_runner.learning.kernels import Kernel, Term, make_terms
+from gbs_runner.learning.learner import make_learner
+from gbs_runner.learning.predictor import fit_predictor
+from gbs_runner.learning.predictor_arrays import to_arrays
+from gbs_runner.learning.settings import ModelSettings
+from gbs_runner.parallel import Executor
+from tests.learning.problems import INLINE, outcomes_of, problem_of
 
 
 def test_nested_validation_agrees_with_a_scikit_learn_pipeline():
@@ -64,15 +24,14 @@ def test_nested_validation_agrees_with_a_scikit_learn_pipeline():
     values *= np.logspace(-6, 2, 8)
     problem = problem_of(labels, folds=5, inner_folds=3, repeats=1)
     for index, (fold, outcome) in enumerate(zip(problem.folds, outcomes_of(values, problem), strict=True)):
-        inner = [np.searchsorted(fold.train, own.train) for own in problem.inner(fold.train, index)]
-        splits = [(train, np.setdiff1d(np.arange(120), train)) for train in inner]
+        splits = [[np.searchsorted(fold.train, part) for part in own[2:]] for own in problem.inner(index)]
         search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": 10.0 ** np.arange(-4, 4)}, cv=splits)
         search.fit(values[fold.train], labels[fold.train])
         assert outcome.value == pytest.approx(search.best_params_["svc__C"])
         assert np.array_equal(outcome.scores.argmax(axis=1), search.predict(values[fold.test]))
 
 
-def test_test_graphs_have_no_say_in_training():
+def test_test_graphs_features_have_no_say_in_training():
     values, labels = make_classification(60, 5, random_state=0)
     problem = problem_of(labels, folds=3, repeats=1)
     before = outcomes_of(values, problem)[0]
@@ -82,68 +41,123 @@ def test_test_graphs_have_no_say_in_training():
     assert np.allclose(before.scores[0], after.scores[0])
 
 
-@given(st.lists(st.integers(5, 30), min_size=2, max_size=5), st.integers(2, 5))
-def test_folds_are_stratified_partitions_that_keep_copies_together(sizes, folds):
-    labels = np.repeat(np.arange(len(sizes)), sizes)
-    plain = problem_of(labels, folds=folds, repeats=1)
-    assert sorted(np.concatenate([fold.test for fold in plain.folds])) == list(range(len(labels)))
-    assert np.ptp([np.bincount(labels[fold.test]) for fold in plain.folds], axis=0).max() <= 1
-    copies = np.arange(len(labels)).repeat(2)
-    tied = problem_of(labels.repeat(2), copies, folds=folds, repeats=2)
-    for fold in [*tied.folds, *tied.inner(tied.folds[0].train, 0)]:
-        assert not set(copies[fold.train]) & set(copies[fold.test])
+@pytest.fixture(params=["svm", "least_squares", "iterative"])
+def kind(request, monkeypatch):
+    if request.param != "iterative":
+        return request.param
+    monkeypatch.setattr(learning, "ITERATIVE_GRAPHS", 0)
+    return "least_squares"
 
 
-def test_a_class_too_small_for_the_folds_is_named():
-    with pytest.raises(InputError, match=r"Class 'rare' has 4 graphs.*evaluation\.folds"):
-        problem_of(["common"] * 30 + ["rare"] * 4)
+def noisy(task):
+    values = np.random.default_rng(0).normal(size=(90, 3))
+    signal = values[:, 0] + np.random.default_rng(1).normal(0, 0.5, 90)
+    return values, signal if task == "regression" else (signal > 0).astype(int)
 
 
-def test_imbalance_and_numbers_choose_the_metric():
-    assert problem_of([0] * 20 + [1] * 15).metric == "accuracy"
-    assert problem_of([0] * 50 + [1] * 15).metric == "balanced_accuracy"
-    assert problem_of(np.linspace(0, 1, 40)).metric == "rmse"
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_folds_labels_change_every_model_but_its_own(kind, task):
+    values, labels = noisy(task)
+    names = np.arange(90) % 3
+
+    def fitted(labels):
+        outcomes = outcomes_of(values, problem_of(labels, given=names, inner_folds=3), kind=kind)
+        return [[*own.scores.ravel(), own.value, own.merit, own.calibration.scale] for own in outcomes]
+
+    before = fitted(labels)
+    for name in range(3):
+        after = fitted(np.where(names == name, 1 - labels, labels))
+        same = [np.allclose(*pair, rtol=0, atol=1e-9) for pair in zip(before, after, strict=True)]
+        assert same == [number == name for number in range(3)]
 
 
-@given(st.integers(0, 1000), st.integers(2, 4))
-def test_metrics_agree_with_scikit_learn(seed, classes):
-    rng = np.random.default_rng(seed)
-    truth, scores = rng.permutation(np.arange(41) % 7 % classes), rng.normal(size=(41, classes)).round(1)
-    expected = {
-        "accuracy": reference.accuracy_score(truth, scores.argmax(axis=1)),
-        "balanced_accuracy": reference.balanced_accuracy_score(truth, scores.argmax(axis=1)),
-        "roc_auc": reference.roc_auc_score(np.eye(classes)[truth], scores),
-    }
-    assert {name: metrics.measure(name, truth, scores) for name in expected} == pytest.approx(expected)
-    assert metrics.measure("r2", *scores.T[:2]) == pytest.approx(reference.r2_score(*scores.T[:2]))
-    assert metrics.measure("rmse", *scores.T[:2]) == pytest.approx(reference.root_mean_squared_error(*scores.T[:2]))
+@pytest.mark.parametrize("landmarks", [None, 30])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("roles", [("train", "train", "test"), ("train", "valid", "test")])
+def test_test_labels_do_not_reach_the_saved_model(kind, task, roles, landmarks):
+    values, labels = noisy(task)
+    blocks, given = [Block("x", values, np.arange(3))], np.resize(roles, 90)
+
+    def saved(labels):
+        problem, kernel = problem_of(labels, given=given), Kernel(make_terms(blocks, None), landmarks=landmarks)
+        arrays = to_arrays(fit_predictor(blocks, kernel, [make_learner(ModelSettings(kind=kind), problem)], [problem]))
+        return {name: own.tobytes() for name, own in arrays.items()}
+
+    assert saved(labels) == saved(np.where(given == "test", 7.5, labels))
+    assert saved(labels) != saved(np.where(given == "test", labels, 1 - labels))
 
 
-def test_the_paired_test_is_students_until_folds_overlap():
-    first, second = np.random.default_rng(0).normal([[0.8], [0.75]], 0.05, (2, 30))
-    assert metrics.paired_p_value(first, second, 0) == pytest.approx(stats.ttest_rel(first, second).pvalue)
-    statistic = stats.ttest_rel(first, second).statistic / np.sqrt(1 + 30 / 9)
-    assert metrics.paired_p_value(first, second, 1 / 9) == pytest.approx(2 * stats.t.sf(statistic, 29))
+def test_valid_rows_choose_the_settings_and_are_not_trained_on():
+    values, labels = noisy("regression")
+    given = np.resize(["train", "valid", "test"], 90)
+    contrary = np.where(given == "valid", -labels, labels)
+
+    def outcome(labels, **model):
+        return outcomes_of(values, problem_of(labels, given=given), kind="least_squares", **model)[0]
+
+    assert outcome(labels).value < 10 and outcome(contrary).value == 100
+    assert np.array_equal(outcome(labels, grid=[1]).scores, outcome(contrary, grid=[1]).scores)
 
 
-def test_equal_folds_claim_no_certainty():
-    wilson = stats.binomtest(50, 50).proportion_ci(method="wilson")
-    assert metrics.interval("accuracy", 1.0, np.ones(10), 1 / 9, np.arange(50) % 2) == pytest.approx(list(wilson))
+def test_the_workers_change_no_score(kind):
+    values, labels = noisy("classification")
+    problem, kernel = problem_of(labels, folds=5, repeats=1), Kernel([Term("x", np.abs(values), "minmax")])
+    learner = make_learner(ModelSettings(kind=kind), problem)
+    one, three = (validation.cross_validate(kernel, learner, problem, Executor(workers)) for workers in (1, 3))
+    assert all(np.array_equal(ours.scores, theirs.scores) for ours, theirs in zip(one, three, strict=True))
 
 
-@given(arrays(np.float32, (30, 9), elements=st.sampled_from([0, 0, 0, 0.25, 1, 7])), st.integers(1, 30))
-def test_the_sparse_kernels_are_their_definitions(values, split):
-    low, high = (bound(values[:split, None], values).sum(axis=2) for bound in (np.minimum, np.maximum))
-    expected = np.divide(low, high, out=np.ones_like(low), where=high > 0)
-    assert np.allclose(minmax_kernel(sparse.csr_array(values[:split]), sparse.csr_array(values)), expected)
-    both_empty = high == 0
-    assert np.allclose(
-        cosine_kernel(values[:split], values), reference.pairwise.cosine_similarity(values)[:split] + both_empty
-    )
+def test_the_inner_folds_choose_among_candidates():
+    candidates = [[validation.Outcome(np.zeros(1), merit) for merit in own] for own in ([0.9, 0.1], [0.5, 0.5])]
+    assert validation.best_of(candidates) == ([candidates[0][0], candidates[1][1]], [0, 1])
 
 
-def test_nystrom_takes_over_where_a_gram_matrix_is_too_large():
-    values = np.random.default_rng(0).normal(size=(6500, 2))
+@pytest.mark.parametrize(
+    ("graphs", "model", "name", "noted"),
+    [
+        (3_000, {}, "svm", False),
+        (3_001, {}, "least_squares", True),
+        (3_001, {"kind": "svm"}, "svm", False),
+        (3_001, {"grid": [1]}, "svm", False),
+        (6_001, {"kind": "svm"}, "least_squares", True),
+        (6_001, {"kind": "least_squares"}, "least_squares", False),
+    ],
+)
+def test_large_datasets_get_least_squares_and_are_told(graphs, model, name, noted):
+    learner = make_learner(ModelSettings(**model), problem_of(np.arange(graphs) % 2, folds=2, repeats=1))
+    assert (learner.name, bool(learner.notes)) == (name, noted)
+
+
+def test_landmarks_take_over_where_a_gram_matrix_is_too_large(monkeypatch):
+    monkeypatch.setattr("gbs_runner.learning.kernels.LANDMARKS", 300)
+    values = np.random.default_rng(0).normal(size=(6_500, 2))
     problem = problem_of((np.hypot(*values.T) > 1.2).astype(int), folds=2, inner_folds=2)
-    assert make_trainer(ModelSettings(), problem).name == "nystrom_least_squares"
-    assert validation.summarise(outcomes_of(values, problem), problem)["mean"] > 0.97
+    kernel, learner = Kernel([Term("x", values, "rbf")]), make_learner(ModelSettings(), problem)
+    outcomes = validation.cross_validate(kernel, learner, problem, INLINE)
+    assert scores.describe(kernel, learner, problem, outcomes).learner == "nystrom_least_squares"
+    assert "landmarks stand in" in scores.learner_notes(kernel, learner, outcomes)[0]
+    assert scores.summarise(outcomes, problem).mean > 0.97
+
+
+def test_importance_and_correlation_find_the_feature_that_matters():
+    values, labels = noisy("classification")
+    block = Block("x", values, np.array(["signal", "b", "c"]), photons=np.array([2, 4, 4]))
+    problem, kernel = problem_of(labels, folds=5, repeats=1), Kernel(make_terms([block], None))
+    learner = make_learner(ModelSettings(), problem)
+    outcomes = validation.cross_validate(kernel, learner, problem, INLINE)
+    found = permutation_importance(block, kernel, learner, problem, outcomes, INLINE)
+    for signal, *noise in (found.by_feature, found.by_photons):
+        assert signal.mean > 0.2 and all(abs(own.mean) < 0.08 for own in noise)
+    best = max(telling_columns(block, problem), key=lambda own: own.correlation)
+    assert (best.column, best.towards) == (0, "1")
+    assert best.correlation == pytest.approx(np.corrcoef(values[:, 0], labels)[0, 1])
+
+
+def test_the_learning_curve_rises_to_the_score():
+    values, labels = noisy("regression")
+    problem, kernel = problem_of(labels, folds=3, repeats=1), Kernel([Term("x", values, "rbf")])
+    learner = make_learner(ModelSettings(kind="least_squares"), problem)
+    outcomes = validation.cross_validate(kernel, learner, problem, INLINE)
+    curve = validation.learning_curve(kernel, learner, problem, outcomes, INLINE)
+    assert curve.graphs[-1] == 60 and curve.mean[0] > curve.mean[-1]
+    assert curve.mean[-1] == pytest.approx(scores.summarise(outcomes, problem).mean)
