@@ -11,7 +11,6 @@ from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.hashing import scramble
 
 ACCEPTOR, DONOR = 1, 2
-FAMILIES = {"C": "C", "N": "N", "O": "O"} | dict.fromkeys(("F", "Cl", "Br", "I"), "halogen")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -25,7 +24,6 @@ def _hashes(labels: np.ndarray | None, count: int) -> np.ndarray:
     return np.fromiter(map(_hash, labels.tolist()), np.uint64, count)
 
 
-@lru_cache(maxsize=1 << 10)
 def element_of(label: str) -> str:
     """An atom's label without its charge."""
     return label.rstrip("+-0123456789")
@@ -41,16 +39,11 @@ def atoms_of(graph: Graph) -> np.ndarray:
     return graph.atoms.T
 
 
-def families(graph: Graph) -> np.ndarray:
-    """Each atom's entry in FAMILIES, or "other"."""
-    assert graph.node_labels is not None
-    return np.array([FAMILIES.get(element_of(label), "other") for label in graph.node_labels.tolist()], str)
-
-
 def polarities(graph: Graph) -> np.ndarray:
     """DONOR for nitrogen or oxygen with a hydrogen, ACCEPTOR for those without, and 0 for other atoms."""
-    own = families(graph)
-    return ((own == "N") | (own == "O")) * np.where(atoms_of(graph)[0], DONOR, ACCEPTOR)
+    assert graph.node_labels is not None
+    polar = np.array([element_of(label) in ("N", "O") for label in graph.node_labels.tolist()], bool)
+    return polar * np.where(atoms_of(graph)[0], DONOR, ACCEPTOR)
 
 
 def _surroundings(graph: Graph) -> np.ndarray:
@@ -70,8 +63,6 @@ _PROPERTIES: dict[str, Callable[[Graph], np.ndarray]] = {
     "ring": lambda graph: atoms_of(graph)[1],
     "aromatic": lambda graph: atoms_of(graph)[2],
     "polarity": polarities,
-    "family": lambda graph: _hashes(families(graph), graph.nodes),
-    "protic": lambda graph: (atoms_of(graph)[0] > 0) & (families(graph) != "C"),
 }
 
 

@@ -169,6 +169,8 @@ class Labelled(FeatureKind):
         blocks += sums
         if chosen.standard:
             blocks.append(attribute_block(embedded.graphs, chosen.standard))
+        total = sum(block.weight for block in blocks)
+        blocks = [replace(block, weight=block.weight / total) for block in blocks]
         return Features(blocks, self._choosing(lengths=lengths))
 
     def _choosing(self, **changes: Any) -> Self:

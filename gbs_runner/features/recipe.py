@@ -7,8 +7,7 @@ SHOTS = 100_000
 CLUSTER_NODES = 6
 
 MOLECULE_COLOURINGS = (
-    Colouring("polarity", ("polarity",), bonds=False, chemical=True),
-    Colouring("family", ("family", "protic", "aromatic"), bonds=False, chemical=True),
+    Colouring("polarity", ("polarity",), chemical=True),
     Colouring("element", ("label",), chemical=True),
     Colouring("atom", ("label", "degree", "hydrogens", "ring", "aromatic"), chemical=True),
 )
@@ -19,12 +18,13 @@ GRAPH_COLOURINGS = (
     Colouring("surroundings", ("label", "surroundings")),
 )
 
-# Each band of cluster sizes, by its smallest. Every colouring and band has a min-max kernel, and their weights add to 1.
-BANDS = {"nodes": 1, "pairs": 2, "triples": 3, "clusters": 4}
+# Each band of cluster sizes, by its smallest.
+BANDS = {"nodes": 1, "small": 2, "large": 4}
 
-# Many properties are nearly sums over atoms and bonds, so these bands also have a linear kernel, of this weight.
-LINEAR_WEIGHTS = {"nodes": 2.0, "pairs": 0.5}
-
+# The kernels' weights, before they are scaled to add up to 1. Every colouring and band has a min-max kernel, and those
+# share a weight of 1. Many properties are nearly sums over atoms and bonds, so two bands also have a linear kernel.
+LINEAR_WEIGHTS = {"nodes": 2.0, "small": 0.3}
 ATTRIBUTES_WEIGHT = 1.0
+
 ATTRIBUTE_WAVES = 256
 ATTRIBUTE_FREQUENCIES = (0.5, 1.0, 2.0, 4.0)
