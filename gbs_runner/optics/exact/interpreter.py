@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from gbs_runner.optics.exact import dense_steps
 from gbs_runner.optics.exact.plan import APPLY, CLIQUE, CLOSE, DOT, FACTOR, MULTIPLY, PUSH, SEED, Plan
 
 ROOTS = 8  # roots that share a block: one cache line for each node
@@ -12,7 +13,7 @@ kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract",
 
 @kernel
 def run_plan(
-    plan: Plan, starts: np.ndarray, neighbours: np.ndarray, links: np.ndarray, local: np.ndarray
+    plan: Plan, starts: np.ndarray, neighbours: np.ndarray, links: np.ndarray, local: np.ndarray, dense: bool | None
 ) -> np.ndarray:
     """Return the plan's number registers.
 
@@ -22,6 +23,7 @@ def run_plan(
         neighbours: Each node's neighbours, ascending.
         links: Shape (2, neighbours): the entries of X and Y.
         local: Shape (3, nodes): the diagonals of X and Y, and the mean of x.
+        dense: True if each row lists every node, and else None, for which numba compiles only the sparse steps.
     """
     nodes = len(starts) - 1
     edges = np.empty((len(plan.powers), len(neighbours)))
@@ -56,11 +58,14 @@ def run_plan(
                 total += vectors[a, node] * vectors[b, node]
             numbers[out] = total
         elif step == APPLY:
-            for node in range(nodes):
-                total = 0.0
-                for entry in range(starts[node], starts[node + 1]):
-                    total += edges[a, entry] * vectors[b, neighbours[entry]]
-                vectors[out, node] = total
+            if dense is None:
+                for node in range(nodes):
+                    total = 0.0
+                    for entry in range(starts[node], starts[node + 1]):
+                        total += edges[a, entry] * vectors[b, neighbours[entry]]
+                    vectors[out, node] = total
+            else:
+                np.dot(edges[a].reshape(nodes, nodes), vectors[b], vectors[out])
         elif step == FACTOR:
             for node in range(nodes):
                 vectors[out, node] = 0.0
@@ -69,9 +74,17 @@ def run_plan(
                 for node in range(nodes):
                     vectors[out, node] += coefficient * moments[0, x_order, node] * moments[1, y_order, node]
         elif step == CLIQUE:
-            numbers[out] = _sum_cliques(steps[at, 2:6], steps[at, 6:], starts, neighbours, edges, vectors)
+            corners, kinds = steps[at, 2:6], steps[at, 6:]
+            if dense is None:
+                numbers[out] = _sum_cliques(corners, kinds, starts, neighbours, edges, vectors)
+            else:
+                numbers[out] = dense_steps.sum_cliques(corners, kinds, edges.reshape(len(edges), nodes, nodes), vectors)
         elif at == plan.sweep[0]:
-            _sweep(steps[at : plan.sweep[1]], plan.registers[1], starts, neighbours, edges, vectors)
+            swept, blocks = steps[at : plan.sweep[1]], plan.registers[1]
+            if dense is None:
+                _sweep(swept, blocks, starts, neighbours, edges, vectors)
+            else:
+                dense_steps.sweep(swept, blocks, edges.reshape(len(edges), nodes, nodes), vectors)
     return numbers
 
 

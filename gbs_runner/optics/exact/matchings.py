@@ -122,5 +122,5 @@ def _plan(top: int) -> tuple[Plan, np.ndarray, Products]:
 
 def _by_diagrams(nodes: int, edges: np.ndarray, weights: np.ndarray, top: int) -> np.ndarray:
     counts = np.empty((1, top + 1))
-    sum_diagrams(*_plan(top), pack([(nodes, edges, weights)], 0.0, 0.0), np.ones(1, bool), True, counts)
+    sum_diagrams(*_plan(top), pack([(nodes, edges, weights)], 0.0, 0.0), np.ones(1, bool), True, None, counts)
     return counts[0].round() if (weights == weights.round()).all() else counts[0]

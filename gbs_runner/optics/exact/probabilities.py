@@ -97,7 +97,7 @@ def _fill(out: np.ndarray, states: States, max_photons: int, displaced: bool, lo
     for has_loops in set(looped.tolist()):
         plan = _plan(max_photons, displaced, has_loops, lossy)
         polynomials, products = visit_polynomials(max_photons), orbit_products(max_photons)
-        sum_diagrams(plan, polynomials, products, states, looped == has_loops, exponentiate, out)
+        sum_diagrams(plan, polynomials, products, states, looped == has_loops, exponentiate, lossy or None, out)
 
 
 def _batches(graphs: Sequence[ScaledGraph], lossy: bool) -> Iterator[slice]:

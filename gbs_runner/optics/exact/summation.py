@@ -6,10 +6,11 @@ from numba import njit
 from gbs_runner.optics.exact.interpreter import run_plan
 from gbs_runner.optics.exact.plan import Plan
 from gbs_runner.optics.exact.series import Products, drop_noise, exponential, multiply
-from gbs_runner.optics.exact.states import States
+from gbs_runner.optics.exact.states import States, least_joined
 
 # Displacement makes every orbit possible that has enough nodes to fit on. So in a larger component a negative loop
-# weight alone is no reason to run the plan a second time, just to measure rounding noise.
+# weight alone is no reason to run the plan a second time, just to measure rounding noise. So it is with loss:
+# where X ≥ 0 it bounds |Y|, and the diagrams of X alone show the size of the terms.
 FEW_NODES = 8
 
 
@@ -21,6 +22,7 @@ def sum_diagrams(
     states: States,
     chosen: np.ndarray,
     exponentiate: bool,
+    dense: bool | None,
     out: np.ndarray,
 ) -> None:
     """Write F, or exp F, into the rows of `out` for the `chosen` graphs.
@@ -35,6 +37,7 @@ def sum_diagrams(
         states: The graphs.
         chosen: For each graph, whether to compute it.
         exponentiate: Whether exp F is wanted.
+        dense: As in `run_plan`.
         out: Shape (graphs, monomials).
     """
     for graph in range(len(chosen)):
@@ -45,7 +48,7 @@ def sum_diagrams(
         result[0] = 1.0 if exponentiate else 0.0
         for component in range(len(bounds) - 1):
             first, stop = bounds[component], bounds[component + 1]
-            values, sizes = _sum_component(plan, polynomials, first, stop, starts, neighbours, links, local)
+            values, sizes = _sum_component(plan, polynomials, first, stop, starts, neighbours, links, local, dense)
             if exponentiate:
                 values, sizes = exponential(values, products), exponential(sizes, products)
             drop_noise(values, sizes, stop - first)
@@ -68,34 +71,35 @@ def _sum_component(
     all_neighbours: np.ndarray,
     all_links: np.ndarray,
     all_local: np.ndarray,
+    dense: bool | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return F for the nodes from `first` to `stop`, and the same sum with every term made positive."""
     offset, entries = all_starts[first], all_starts[stop] - all_starts[first]
     starts, neighbours = np.empty(stop - first + 1, np.uint32), np.empty(entries, np.uint32)
     links, local = np.empty((2, entries)), np.empty((3, stop - first))
-    signed = False
+    signed, is_small = False, stop - first <= FEW_NODES
     starts[0] = 0
     for node in range(stop - first):
         starts[node + 1] = all_starts[first + node + 1] - offset
         for row in range(3):
             local[row, node] = all_local[row, first + node]
-        signed |= local[0, node] < 0 or local[1, node] < 0 or (local[2, node] < 0 and stop - first <= FEW_NODES)
-    reads_y = False
-    for kind in range(len(plan.powers)):
-        reads_y |= plan.powers[kind, 1] > 0
+        signed |= local[0, node] < 0 or (is_small and local[2, node] < 0)
+        signed |= local[1, node] < 0 and (is_small or dense is None)
     for entry in range(entries):
         neighbours[entry] = all_neighbours[offset + entry] - first
         links[0, entry], links[1, entry] = all_links[0, offset + entry], all_links[1, offset + entry]
-        signed |= links[0, entry] < 0 or (reads_y and links[1, entry] < 0)
+        signed |= links[0, entry] < 0
+        if dense is not None:  # only a plan with loss reads Y's edges
+            signed |= is_small and links[1, entry] < 0
 
-    numbers = run_plan(plan, starts, neighbours, links, local)
-    unsigned = run_plan(plan, starts, neighbours, np.abs(links), np.abs(local)) if signed else numbers
+    numbers = run_plan(plan, starts, neighbours, links, local, dense)
+    unsigned = run_plan(plan, starts, neighbours, np.abs(links), np.abs(local), dense) if signed else numbers
     columns = len(polynomials)
     sums, values, sizes = np.zeros((2, columns)), np.zeros(columns), np.zeros(columns)
     for term in range(len(plan.weights)):
         register, column = plan.terms[term, 0], plan.terms[term, 1]
         sums[0, column] += plan.weights[term] * numbers[register]
-        sums[1, column] += abs(plan.weights[term]) * unsigned[register]
+        sums[1, column] += abs(plan.weights[term] * unsigned[register])
     for row in range(columns):
         if sums[1, row]:
             for column in range(columns):
@@ -107,18 +111,8 @@ def _sum_component(
 @njit(cache=True, nogil=True)
 def _places(nodes: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a new number for each node that keeps components together, and where each component starts."""
-    parent = np.arange(nodes)
-    for edge in range(len(edges)):
-        first, second = np.int64(edges[edge, 0]), np.int64(edges[edge, 1])
-        while parent[first] != parent[second]:  # Rem's union-find: a parent is never above its child
-            if parent[first] < parent[second]:
-                first, second = second, first
-            above = parent[first]
-            parent[first] = parent[second]
-            first = above
-    sizes = np.zeros(nodes, np.int64)
+    parent, sizes = least_joined(nodes, edges), np.zeros(nodes, np.int64)
     for node in range(nodes):
-        parent[node] = parent[parent[node]]
         sizes[parent[node]] += 1
     places, next_place, bounds = np.empty(nodes, np.int64), np.empty(nodes, np.int64), np.zeros(nodes + 1, np.int64)
     components = 0
