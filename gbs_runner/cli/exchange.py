@@ -9,6 +9,7 @@ import typer
 from gbs_runner.cli.common import JOBS, AsJson, ConfigFile, JobsDir, Overrides, emit
 from gbs_runner.cli.jobs import sampling
 lazy from gbs_runner.lab import exporting, importing
+lazy from gbs_runner.queue.task import SIMULATED
 lazy from gbs_runner.report.terminal import say, show_notes
 
 
@@ -61,8 +62,9 @@ def import_(
 
 
 def _show_import(result: importing.Imported) -> None:
+    shots = "simulated shots" if result.source in SIMULATED else "shots"
     say(
-        f"Imported {result.new_shots:,} shots from {result.files:,} files. "
+        f"Imported {result.new_shots:,} {shots} from {result.files:,} files. "
         f"{result.graphs - result.graphs_without_samples:,} of {result.graphs:,} graphs have samples."
     )
     show_notes(result.notes)

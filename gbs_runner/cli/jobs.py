@@ -36,7 +36,7 @@ def sampling(
 
 def plan(config: ConfigFile, jobs_dir: JobsDir = JOBS, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Show what fits, and the jobs, shots, time, memory and disk of a run. Submits nothing."""
-    with experiment(config, jobs_dir, overrides) as (study, store, executor):
+    with experiment(config, jobs_dir, overrides, parallel=False) as (study, store, executor):
         summary = make_plan(study, store, executor=executor, progress=BARS).summary()
     emit(summary, as_json, _show_plan)
 

@@ -28,8 +28,10 @@ def clean(
     as_json: AsJson = False,
 ) -> None:
     """Show the store's disk use, and free what you name. Samples that another experiment uses stay."""
-    with Store.existing(jobs_dir) as store:
-        if simulated or experiment or hardware or runs:
+    with Store.existing(jobs_dir) if experiment or hardware else Store(jobs_dir) as store:
+        if not store.exists:
+            usage = cleaning.Usage(samples=[], runs_bytes=0, notes=[f"There is no job store in {jobs_dir}."])
+        elif simulated or experiment or hardware or runs:
             usage = cleaning.clean(
                 store,
                 simulated=simulated,
@@ -44,14 +46,16 @@ def clean(
 
 
 def _confirm(samples: list[cleaning.Samples], yes: bool) -> None:
-    say("These shots cannot be drawn again:", "bold", stderr=True)
+    shared = "Other experiments use all of those shots, so they stay until the last of them is cleaned."
+    say("These shots cannot be drawn again:" if samples else shared, "bold", stderr=True)
     for own in samples:
         whose = f"{own.experiment} ({own.config})" if own.config else own.experiment
         say(
             f"  {whose}: {own.shots:,} {own.source} shots of {own.graphs:,} graphs, {size_text(own.bytes)}", stderr=True
         )
-    if not yes and not (sys.stdin and sys.stdin.isatty() and typer.confirm("Delete them for good?", err=True)):
-        raise InputError("Nothing was deleted. To delete these shots for good, add --yes.")
+    question = "Delete them for good?" if samples else "Give up this experiment's hold on them?"
+    if not yes and not (sys.stdin and sys.stdin.isatty() and typer.confirm(question, err=True)):
+        raise InputError("Nothing was deleted. To go on, add --yes.")
 
 
 def _show_usage(usage: cleaning.Usage) -> None:

@@ -66,11 +66,12 @@ def export(study: Study, queue: Queued, folder: Path, contents: Sequence[str], s
             _write_tables(part, featurize(part, counts, queue.executor), folder, contents, suffix)
     for name, script in scripts.items():
         write_file(folder / name, script, _PURPOSE)
-    source = part.connection.profile.source
+    source = part.connection.source
     if "samples" in contents:
+        whole = _unselected(part)
         with queue.progress.stage("Exporting", len(entries)) as advance:
             for entry in entries:
-                shots = Shots.join(list(queue.shots(part, entry.index)))
+                shots = Shots.join(list(queue.shots(whole, entry.index)))
                 dense = np.zeros((len(shots), entry.modes), np.int32)
                 dense[:, entry.node_modes] = shots.to_dense()
                 count_files.write_counts(folder / entry.samples, dense, source)
@@ -82,6 +83,15 @@ def export(study: Study, queue: Queued, folder: Path, contents: Sequence[str], s
     )
     write_file(folder / MANIFEST, manifest.model_dump_json(indent=1), _PURPOSE)
     return Exported(folder=str(folder), graphs=len(entries), parts=contents, device=label, notes=notes)
+
+
+def _unselected(part: Part) -> Part:
+    """Recorded shots leave whole. A selection would be taken for a recording of its own when it is imported."""
+    if part.kept_total is None:
+        return part
+    config = part.point.config
+    config = config.model_copy(update={"sampling": config.sampling.model_copy(update={"photons": None})})
+    return replace(part, point=replace(part.point, config=config))
 
 
 def _contents(part: Part, asked: Sequence[str], has_shots: bool) -> list[str]:

@@ -1,34 +1,43 @@
 """Samples that were recorded on another machine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from gbs_runner.errors import InputError, nearest
+from gbs_runner.errors import InputError
 from gbs_runner.features.kind import FeatureKind
 from gbs_runner.graphs.readers.clicks import read_clicks
-from gbs_runner.lab.manifest import MANIFEST, Entry, Manifest, manifest_in, match_graphs, read_manifest
+from gbs_runner.graphs.values import listed
+from gbs_runner.lab.sample_search import SampleFile, find_files
 from gbs_runner.lab.unswept import without_sweep
 from gbs_runner.marks import is_marked
 from gbs_runner.optics.shots import Shots
-from gbs_runner.pipeline.part import Part
+from gbs_runner.pipeline.connection import connect, importing_from
+from gbs_runner.pipeline.part import Part, part_on
 from gbs_runner.pipeline.plan import plan
 from gbs_runner.pipeline.sources import Queued
 from gbs_runner.pipeline.study import Study
-from gbs_runner.queue.count_files import SIMULATED, counts_digest
-from gbs_runner.queue.recordings import add_recording
+from gbs_runner.progress import Progress
+from gbs_runner.queue.count_files import counts_digest
+from gbs_runner.queue.recordings import add_recording, certificates, sharing_a_recording, survey
 from gbs_runner.queue.sample_files import decode, encode
-from gbs_runner.queue.task import Batch, State
+from gbs_runner.queue.store import Store
+from gbs_runner.queue.task import IMPORTED, IMPORTS, SIMULATED, SIMULATOR, Batch, State, Task
 from gbs_runner.settings import Record
+from gbs_runner.text import graphs_text
 
-_SAMPLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".npy", ".npz")
+_NO_TASK = "0" * 32
 _SURPRISE = 14  # to see none of so many expected counts has a chance below one in a million
 
 
 class Imported(Record):
+    """`source` is "imported" for recordings, and otherwise what simulated the shots."""
+
+    source: str
     files: int
     new_shots: int
     shots: int
@@ -37,14 +46,18 @@ class Imported(Record):
     notes: list[str]
 
 
-class _File(NamedTuple):
-    """A file of the graph at `graph`, with `modes` columns, of which `columns[i]` is node i."""
+class _Checked(NamedTuple):
+    """A file's shots by node. They are compressed, since every file waits in memory until all have passed."""
 
-    path: Path
-    graph: int
-    modes: int
-    columns: list[int]
-    manifest: Manifest | None
+    file: SampleFile
+    drawer: str
+    shots: int
+    data: bytes
+
+    def counts(self) -> np.ndarray:
+        shots = decode(self.data, Batch(0, _NO_TASK, 0, self.shots, State.DONE), len(self.file.columns))
+        assert shots is not None
+        return shots.to_dense()
 
 
 def import_samples(study: Study, queue: Queued, source: Path, graph: str | None) -> Imported:
@@ -53,41 +66,30 @@ def import_samples(study: Study, queue: Queued, source: Path, graph: str | None)
     recorded = without_sweep(study, device=settings.recorded_as(), features=FeatureKind.of({"kind": "clicks"}))
     found = plan(recorded, store, progress=queue.progress)
     (part,), notes = found.parts, list(store.notes)
-    if source.is_dir() or source.suffix.lower() == ".json":
-        if graph is not None:
-            raise InputError(f"--graph {graph} is for a single file, and {source} has a manifest. Give only one.")
-        files = _files_in_manifest(source / MANIFEST if source.is_dir() else source, part)
-    else:
-        files = [_single_file(source, _named_graph(part, graph), part)]
+    checked = _read_all(find_files(source, graph, part), part, queue.progress)
 
-    checked, unseen = [], []
-    with queue.progress.stage("Reading samples", len(files)) as advance:
-        for file in files:
-            task, counts = part.tasks[file.graph], _read(file, part)
-            unseen.append(_unseen_multiples(counts, part))
-            # Compressed, since every file waits in memory until all have passed.
-            data = encode(Shots.from_dense(task.from_nodes(counts)), task.id, 0)
-            checked.append((file, Batch(0, task.id, 0, len(counts), State.DONE), data))
-            advance(1)
-    _require_counts(files, unseen)
+    drawer = min((own.drawer for own in checked), key=list(IMPORTS).index)
+    if left := [own.file.path.name for own in checked if own.drawer != drawer]:
+        notes.append(f"{len(left):,} files ({listed(left, 3)}) hold other, simulated shots, and were left out.")
+    checked = [own for own in checked if own.drawer == drawer]
+    in_use = part.connection.source if store.exists and any(store.batches(part.tasks).values()) else None
+    if in_use == IMPORTED and drawer != IMPORTED:
+        notes.append("The experiment has recordings, so runs use those, and none of these shots.")
+    connection = importing_from(connect(recorded.config, None, queue.progress, fall_back=False), drawer)
+    part = part_on(part.point, connection, part.embedded, store if store.exists else None, fresh=False)
+    notes += connection.notes
 
-    queue.register(found)
+    columns = [_columns(store, part.tasks[own.file.graph], own, notes) for own in checked]
+    queue.register(replace(found, parts=[part]))
     added = []
-    with queue.progress.stage("Importing", len(files)) as advance:
-        for file, batch, data in checked:
-            task = part.tasks[file.graph]
-            shots = decode(data, batch, task.program.modes)
-            assert shots is not None
-            certificate: dict[str, object] = {
-                "file": file.path.name,
-                "exported_from": file.manifest and file.manifest.device,
-            }
-            added.append((add_recording(store, task, shots.to_dense(), certificate), batch.shots))
+    with queue.progress.stage("Importing", len(checked)) as advance:
+        for own, order in zip(checked, columns, strict=True):
+            file = own.file
+            certificate = {"file": file.path.name, "exported_from": file.manifest and file.manifest.device}
+            moved = {"columns": order} if file.by_position and order != sorted(order) else {}
+            added.append(add_recording(store, part.tasks[file.graph], own.counts()[:, order], certificate | moved))
             advance(1)
-    if repeated := sum(new == 0 for new, _ in added):
-        notes.append(f"{repeated:,} files had been imported before, and add nothing.")
-    if grown := sum(0 < new < rows for new, rows in added):
-        notes.append(f"{grown:,} files hold rows that had been imported before. Only their other rows are added.")
+    notes += _repeat_notes(store, part, checked, added)
     if settings.draws:
         options = "--set device.kind=imported"
         if (chip := recorded.config.device.chip()) and "target" not in settings.model_fields_set:
@@ -97,8 +99,9 @@ def import_samples(study: Study, queue: Queued, source: Path, graph: str | None)
         sum(own.shots for own in batches if own.state == State.DONE) for batches in store.batches(part.tasks).values()
     ]
     return Imported(
-        files=len(files),
-        new_shots=sum(new for new, _ in added),
+        source=drawer,
+        files=len(checked),
+        new_shots=sum(added),
         shots=sum(stored),
         graphs=len(stored),
         graphs_without_samples=stored.count(0),
@@ -106,81 +109,68 @@ def import_samples(study: Study, queue: Queued, source: Path, graph: str | None)
     )
 
 
-def _named_graph(part: Part, name: str | None) -> int:
-    """By its name or, failing that, by its number from 1."""
-    names = [task.name for task in part.tasks]
-    matches = [index for index, own in enumerate(names) if name in (None, own)]
-    if len(matches) == 1:
-        return matches[0]
-    if name is None:
-        raise InputError(f"The dataset has {len(matches):,} graphs. Name one with --graph, or import a manifest.")
-    if not matches and name.isdecimal() and 1 <= int(name) <= len(names):
-        return int(name) - 1
-    guess = None if matches else nearest(name, names[:5000])
-    remedy = f"Did you mean {guess!r}?" if guess else f"Give a graph's name, or its number from 1 to {len(names):,}."
-    raise InputError(f"{len(matches)} graphs of the dataset are called {name!r}. {remedy}")
+def _read_all(files: Sequence[SampleFile], part: Part, progress: Progress) -> list[_Checked]:
+    checked, unseen = [], []
+    with progress.stage("Reading samples", len(files)) as advance:
+        for file in files:
+            task, counts = part.tasks[file.graph], read_clicks(file.path)
+            if counts.shape[1] != file.modes:
+                raise InputError(
+                    f"{file.path} has {counts.shape[1]} columns, and graph {task.name} has {file.modes} modes. "
+                    "Give one row for each shot and one column for each mode, with no index column."
+                )
+            drawer, counts = _drawer(file, counts), counts[:, file.columns]
+            counts = counts.clip(max=1) if task.program.detector == "threshold" else counts
+            unseen.append(_unseen_multiples(counts, part))
+            checked.append(_Checked(file, drawer, len(counts), encode(Shots.from_dense(counts), _NO_TASK, 0)))
+            advance(1)
+    _require_counts(files, unseen)
+    return checked
 
 
-def _single_file(path: Path, graph: int, part: Part) -> _File:
-    modes, folder = part.tasks[graph].program.modes, path.resolve().parent
-    return _File(path, graph, modes, list(range(modes)), manifest_in(folder) or manifest_in(folder.parent))
+def _drawer(file: SampleFile, counts: np.ndarray) -> str:
+    """The simulator or the emulator, if the file's mark or its manifest shows that one of them drew the shots."""
+    manifest, named = file.manifest, None
+    if manifest and manifest.format == 1:  # which marked nothing, so only the name tells
+        names = {Path(entry.samples).name for entry in manifest.graphs}
+        named = manifest.source if manifest.with_samples and file.path.name in names else None
+    elif manifest:
+        named = manifest.exported.get(counts_digest(counts))
+    if named is not None and named in SIMULATED:
+        return named
+    return SIMULATOR if is_marked(file.path) else IMPORTED
 
 
-def _files_in_manifest(path: Path, part: Part) -> list[_File]:
-    manifest = read_manifest(path)
-    present = [(entry, file) for entry in manifest.graphs if (file := _file_of(entry, path))]
-    if not present:
-        example = f", such as {path.parent / manifest.graphs[0].samples}" if manifest.graphs else ""
-        raise InputError(f"None of the sample files that {path} names exists{example}. Put the samples there.")
-    matches = match_graphs([entry for entry, _ in present], part.embedded.graphs, part.programs, path)
-    return [
-        _File(file, graph, entry.modes, columns, manifest)
-        for (entry, file), (graph, columns) in zip(present, matches, strict=True)
-    ]
-
-
-def _file_of(entry: Entry, manifest: Path) -> Path | None:
-    place, named = f"{manifest}, graph {entry.graph!r}", manifest.parent / entry.samples
-    if Path(entry.samples).is_absolute() or ".." in Path(entry.samples).parts:
-        raise InputError(f"{place}: {entry.samples!r} lies outside the manifest's folder. Move the file into it.")
-    stem = str(named).removesuffix(".gz").rpartition(".")[0]
-    files = list(filter(Path.is_file, dict.fromkeys([named, *(Path(stem + suffix) for suffix in _SAMPLE_SUFFIXES)])))
-    if len(files) > 1:
-        raise InputError(
-            f"{place}: {' and '.join(file.name for file in files)} could each be its samples. Nothing was imported. "
-            "Keep only the recording, or export to a new folder with --programs alone and move the recordings there."
+def _repeat_notes(store: Store, part: Part, checked: Sequence[_Checked], added: Sequence[int]) -> Iterator[str]:
+    if repeated := added.count(0):
+        yield f"{repeated:,} files had been imported before, and add nothing."
+    if grown := sum(0 < new < own.shots for new, own in zip(added, checked, strict=True)):
+        yield f"{grown:,} files hold rows that had been imported before. Only their other rows are added."
+    if sharing := sharing_a_recording(store, part.tasks):
+        yield (
+            f"{graphs_text(len(sharing))} ({listed(sharing, 3)}) hold the same shots as another graph. Check that "
+            "each file went to the graph that it was recorded for."
         )
-    return files[0] if files else None
 
 
-def _read(file: _File, part: Part) -> np.ndarray:
-    """The counts by node, as the experiment's detectors give them."""
-    counts, task = read_clicks(file.path), part.tasks[file.graph]
-    if _is_simulated(file, counts):
-        raise InputError(
-            f"{file.path} holds shots that gbs-runner simulated, and `import` stores only recorded ones. Nothing was "
-            "imported. Export to a new folder with --programs alone, and put your machine's samples there. "
-            "Simulated shots need no import: `run` draws them again."
+def _columns(store: Store, task: Task, checked: _Checked, notes: list[str]) -> list[int]:
+    """The column of the counts for each of the task's modes. Raises InputError for an edited copy of a recording.
+
+    Reordering a graph's rows renumbers its nodes, but not the columns of a file that was imported before.
+    """
+    file, counts, nodes = checked.file, checked.counts(), list(range(task.program.modes))
+    present = nodes if task.node_modes is None else np.argsort(task.node_modes).tolist()
+    earlier = [origin.get("columns", nodes) for own in certificates(store, task).values() for origin in own]
+    others = [own for own in dict.fromkeys(map(tuple, earlier)) if file.by_position and list(own) != present]
+    for columns in (present, *map(list, others)):
+        if any(survey(store, task, counts[:, columns], file.path.name)):
+            return columns
+    if others:
+        notes.append(
+            f"The nodes of graph {task.name} have been reordered since an earlier import, and the columns of "
+            f"{file.path.name} were taken in their present order. Files in an exported folder keep theirs."
         )
-    if counts.shape[1] != file.modes:
-        raise InputError(
-            f"{file.path} has {counts.shape[1]} columns, and graph {task.name} has {file.modes} modes. "
-            "Give one row for each shot and one column for each mode, with no index column."
-        )
-    counts = counts[:, file.columns]
-    return counts.clip(max=1) if task.program.detector == "threshold" else counts
-
-
-def _is_simulated(file: _File, counts: np.ndarray) -> bool:
-    manifest = file.manifest
-    if is_marked(file.path):
-        return True
-    if manifest is None:
-        return False
-    if manifest.format == 1:  # which marked nothing, so only the name tells
-        named = {Path(entry.samples).name for entry in manifest.graphs}
-        return manifest.with_samples and manifest.source in SIMULATED and file.path.name in named
-    return manifest.exported.get(counts_digest(counts)) in SIMULATED
+    return present
 
 
 def _unseen_multiples(counts: np.ndarray, part: Part) -> float:
@@ -196,7 +186,7 @@ def _unseen_multiples(counts: np.ndarray, part: Part) -> float:
     return float(len(counts) * np.square(counts.mean(axis=0)).sum()) / (2 if coherent else 1)
 
 
-def _require_counts(files: Sequence[_File], unseen: Sequence[float]) -> None:
+def _require_counts(files: Sequence[SampleFile], unseen: Sequence[float]) -> None:
     worst = int(np.argmax(unseen))
     if unseen[worst] > _SURPRISE + math.log(len(files)) or (all(unseen) and sum(unseen) > _SURPRISE):
         raise InputError(

@@ -1,6 +1,6 @@
 """Reaching the configured device, and what to do when it does not answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gbs_runner.config.models import Config
 from gbs_runner.devices.device import Device, DeviceError, Profile, RemoteDevice, TransientError
@@ -8,7 +8,7 @@ from gbs_runner.errors import IncompleteRunError, InputError
 from gbs_runner.progress import Progress
 from gbs_runner.queue.settings import RetryPolicy
 from gbs_runner.queue.store import Store
-from gbs_runner.queue.task import IMPORTED, SIMULATOR
+from gbs_runner.queue.task import IMPORTED, IMPORTS, SIMULATOR
 lazy from gbs_runner.queue.retries import retrying
 
 
@@ -34,7 +34,25 @@ class Connection:
 
     @property
     def is_paid(self) -> bool:
-        return self.profile.source not in (SIMULATOR, IMPORTED)
+        return not (self.simulates or self.is_imported)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.profile.source in IMPORTS.values()
+
+    @property
+    def source(self) -> str:
+        """What really drew the shots, also where they came through an export and an import."""
+        return next((drawer for drawer, own in IMPORTS.items() if own == self.profile.source), self.profile.source)
+
+
+def importing_from(recordings: Connection, drawer: str) -> Connection:
+    """In place of a device's recordings, the imported shots that the simulator or the emulator drew."""
+    if drawer == IMPORTED:
+        return recordings
+    note = f"These imported shots were drawn by gbs-runner's {drawer}. They are not recordings of a machine."
+    profile = replace(recordings.profile, source=IMPORTS[drawer])
+    return replace(recordings, profile=profile, label=f"{recordings.label} ({drawer})", notes=(note,))
 
 
 def connect(config: Config, store: Store | None, progress: Progress, *, fall_back: bool) -> Connection:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from gbs_runner.devices.device import DoesNotFitError, LocalDevice
 from gbs_runner.features.table import Tallies, add
 from gbs_runner.optics.shots import Shots
@@ -31,11 +33,11 @@ class Order(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`files` holds the bytes of the batches that were drawn, if they are to be kept."""
+    """`files` holds the bytes of the batches that were drawn, if they are to be kept. Dask sends arrays uncopied."""
 
     batches: list[Batch]
     totals: Totals
-    files: list[bytes]
+    files: list[np.ndarray]
     damaged: list[Batch]
 
 
@@ -82,7 +84,7 @@ def draw_and_count(shared: tuple[LocalDevice, bool], turn: list[Order]) -> Outco
             shots = draw(device, order.task, batch.first_shot, batch.shots)
             _count(outcome, order, batch, shots)
             if keep:
-                outcome.files.append(encode(shots, batch.task, batch.first_shot))
+                outcome.files.append(np.frombuffer(encode(shots, batch.task, batch.first_shot), np.uint8))
     return outcome
 
 

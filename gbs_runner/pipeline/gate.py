@@ -11,8 +11,10 @@ from gbs_runner.pipeline.demand import Demand
 from gbs_runner.queue.database import AMONG
 from gbs_runner.queue.identity import same_embedding
 from gbs_runner.queue.store import Store
-from gbs_runner.queue.task import SPENT, Anchor, Task
+from gbs_runner.queue.task import SIMULATOR, SPENT, Anchor, Task, canonical
 from gbs_runner.text import graphs_text
+
+_IS_PAID = f"EXISTS (SELECT 1 FROM batches WHERE batches.task = tasks.id AND state {AMONG})"
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ class Bill:
         if self.again and not consent.pay_again:
             return (
                 f"{graphs_text(len(self.again))} ({listed([name for name, _ in self.again], 3)}) had been sampled on "
-                f"{self.devices} with another scale, displacement or detector, and this would pay for "
-                f"{sum(shots for _, shots in self.again):,} shots of them again. Restore the earlier embedding (a "
+                f"{self.devices} with another scale, displacement, detector or order of nodes, and this would pay "
+                f"for {sum(shots for _, shots in self.again):,} shots of them again. Restore what was changed (a "
                 "dataset-wide scale moves when graphs are added: give it as a number), or go on with --pay-again."
             )
         if self.paid and self.doubts and not consent.pay_again:
@@ -90,7 +92,9 @@ def make_bill(demands: Sequence[Demand], store: Store | None) -> Bill:
     again, doubts = [], []
     if store and paid:
         # The embeddings of one sweep were asked for together, and a task with batches has passed here before.
-        repeats = _paid_otherwise(store, [own.task for own in paid if not batches[own.task.id]], set(batches))
+        unsampled, asked = [own for own in paid if not batches[own.task.id]], set(batches)
+        repeats = _paid_otherwise(store, [own.task for own in unsampled], asked)
+        repeats |= _paid_in_another_order(store, unsampled, asked)
         again = [(demand.task.name, new[demand]) for demand in paid if demand.task.id in repeats]
         doubts = [file for (file,) in store.rows("SELECT file FROM doubts WHERE NOT settled")]
     devices = " and ".join(dict.fromkeys(demand.part.connection.label for demand in paid))
@@ -99,15 +103,14 @@ def make_bill(demands: Sequence[Demand], store: Store | None) -> Bill:
 
 def _paid_otherwise(store: Store, tasks: Sequence[Task], asked: set[str]) -> set[str]:
     """The ids of the tasks whose graph has been paid for under an embedding that is not among the `asked` tasks."""
-    is_paid = f"EXISTS (SELECT 1 FROM batches WHERE batches.task = tasks.id AND state {AMONG})"
     spent = json.dumps(SPENT)
-    query = f"SELECT id, family FROM tasks WHERE family {AMONG} AND {is_paid}"
+    query = f"SELECT id, family FROM tasks WHERE family {AMONG} AND {_IS_PAID}"
     rows = store.rows(query, (json.dumps([task.family for task in tasks]), spent))
     families = {family for task, family in rows if task not in asked}
     anchors = defaultdict(list)
     query = f"SELECT id, {', '.join(Anchor._fields)} FROM anchors JOIN tasks ON id = task WHERE graph {AMONG}"
     graphs = json.dumps([task.anchor.graph for task in tasks if task.anchor])
-    for task, *fields in store.rows(f"{query} AND {is_paid}", (graphs, spent)):
+    for task, *fields in store.rows(f"{query} AND {_IS_PAID}", (graphs, spent)):
         if task not in asked:
             anchors[fields[0]].append(Anchor(*fields))
 
@@ -116,6 +119,25 @@ def _paid_otherwise(store: Store, tasks: Sequence[Task], asked: set[str]) -> set
         return task.family in families or bool(own and not all(same_embedding(own, old) for old in anchors[own.graph]))
 
     return {task.id for task in tasks if is_repeat(task)}
+
+
+def _paid_in_another_order(store: Store, demands: Sequence[Demand], asked: set[str]) -> set[str]:
+    """The ids of the tasks that may have been paid for in format 1, before their rows were reordered.
+
+    That format kept no names of nodes, so only the graph's name, its size and its device tell.
+    """
+
+    def outline(name: str, identity: str) -> str:
+        described = json.loads(identity)
+        return canonical([name, described["program"]["modes"], described["device"]])
+
+    query = "SELECT id, name, identity FROM tasks WHERE source != ? AND identity != ''"
+    rows = store.rows(
+        f"{query} AND id NOT IN (SELECT task FROM anchors) AND {_IS_PAID}", (SIMULATOR, json.dumps(SPENT))
+    )
+    stored = {outline(name, identity) for task, name, identity in rows if task not in asked}
+    named = (own.task for own in demands if any(want.graph.node_names for want in own.wants))
+    return {task.id for task in named if outline(task.name, task.identity) in stored}
 
 
 def admit(demands: Sequence[Demand], budget: int | None, store: Store, consent: Consent) -> None:

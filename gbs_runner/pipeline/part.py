@@ -13,11 +13,11 @@ from gbs_runner.features.kind import FeatureKind
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.values import listed
 from gbs_runner.optics.noise import Noise
-from gbs_runner.pipeline.connection import Connection
+from gbs_runner.pipeline.connection import Connection, importing_from
 from gbs_runner.pipeline.study import Point
 from gbs_runner.queue.identity import find_tasks, make_tasks
 from gbs_runner.queue.store import Store
-from gbs_runner.queue.task import Task
+from gbs_runner.queue.task import IMPORTS, Task
 from gbs_runner.text import graphs_text
 
 _LOCAL_BATCH_SECONDS = 0.25  # which bounds a bright state's memory, and the wait for Ctrl-C
@@ -81,6 +81,16 @@ def embed_for(point: Point, connection: Connection, shared_scale: float | None) 
 
 
 def make_part(point: Point, connection: Connection, embedded: Embedded, store: Store | None, *, fresh: bool) -> Part:
+    """Imported simulations serve only while no graph has a recording, so the two are never mixed."""
+    if store and connection.is_imported:
+        for drawer in IMPORTS:
+            part = part_on(point, importing_from(connection, drawer), embedded, store, fresh=fresh)
+            if any(store.batches(part.tasks).values()):
+                return part
+    return part_on(point, connection, embedded, store, fresh=fresh)
+
+
+def part_on(point: Point, connection: Connection, embedded: Embedded, store: Store | None, *, fresh: bool) -> Part:
     config, graphs, profile = point.config, point.dataset.graphs, connection.profile
     # A remote device's noise is known only now.
     config.features.check(profile.noise, config.device.detector, embedded.displacement, config.sampling.photons)

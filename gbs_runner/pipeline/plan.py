@@ -112,7 +112,7 @@ class Plan:
             graphs=graphs,
             fit=max(graphs - len({name for name, _ in misfits}), 0),
             device=last.connection.label,
-            source=last.connection.profile.source,
+            source=last.connection.source,
             points=len(self.study.swept),
             scale=last.embedded.shared,
             shots_per_graph=last.shots,

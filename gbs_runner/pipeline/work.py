@@ -17,7 +17,7 @@ from gbs_runner.pipeline.gate import Consent, admit
 from gbs_runner.pipeline.plan import Plan
 from gbs_runner.progress import Progress
 from gbs_runner.queue.store import Store
-from gbs_runner.queue.task import IMPORTED, SIMULATOR, Batch, State
+from gbs_runner.queue.task import IMPORTS, SIMULATOR, Batch, State
 lazy from gbs_runner.queue.claims import Claims
 lazy from gbs_runner.queue.remote_runner import RemoteRunner
 
@@ -74,7 +74,7 @@ class Work:
         for connection, group in groupby(self._kept, lambda demand: demand.part.connection):
             demands = [demand if count else replace(demand, wants=[]) for demand in group]
             unfinished = [(demand, batch) for demand, batch in self._batches(demands) if batch.state != State.DONE]
-            if not unfinished or connection.profile.source == IMPORTED:
+            if not unfinished or connection.is_imported:
                 continue
             if connection.failure:
                 raise connection.failure
@@ -124,7 +124,7 @@ class Work:
         ]
         troubled = [batch for _, batch in self._batches(list(short)) if batch.error] if self._store.exists else []
         usual = "`gbs-runner retry CONFIG` queues them again."
-        if first.task.source == IMPORTED:
+        if first.part.connection.is_imported:
             lines.append("Add samples with `gbs-runner import` under this same embedding, or lower sampling.shots.")
             usual = ""
         for state, count in Counter(batch.state for batch in troubled).items():
@@ -152,7 +152,8 @@ class Work:
                 if claims.free_abandoned():
                     time.sleep(0.1)
                 for outcome in self._executor.map(draw_and_count, (device, True), claimed(queued)):
-                    self._store.keep_simulated(list(zip(outcome.batches, outcome.files, strict=True)))
+                    files = (file.data for file in outcome.files)
+                    self._store.keep_simulated(list(zip(outcome.batches, files, strict=True)))
                     fresh = [batch.id for batch in outcome.batches]
                     if outcome.totals and self._counted.isdisjoint(fresh):
                         merge(self._totals, outcome.totals)
@@ -181,7 +182,7 @@ class Work:
         for _, batch in damaged:
             self._store.report_damage(batch)
         demand, batch = damaged[0]
-        remedies = {SIMULATOR: "are drawn again", IMPORTED: "must be imported again"}
+        remedies = {SIMULATOR: "are drawn again"} | dict.fromkeys(IMPORTS.values(), "must be imported again")
         self.notes.append(
             f"{len(damaged):,} sample files were damaged or missing, such as "
             f"{self._store.files.path(batch.task, batch.first_shot)}. "

@@ -86,7 +86,8 @@ def clean(
     """
     store.recover()
     chosen = _choose(store, simulated, experiments, paid)
-    if precious := _precious(store, chosen[1]):
+    precious = _precious(store, chosen[1])
+    if paid:  # even if all are shared: once the experiment lets go of them, cleaning the other one deletes them
         confirm(precious)
     with store.alone(_PATIENCE_SECONDS) as alone:
         if not alone:

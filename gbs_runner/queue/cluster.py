@@ -8,12 +8,21 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+lazy import dask.config
 lazy import distributed
 
 from gbs_runner.errors import IncompleteRunError, missing_extra
 from gbs_runner.parallel import Executor
 
 CONNECT_SECONDS = 20
+# A local cluster's scheduler lives in the coordinator, and has no dashboard for these measurements.
+_LOCAL_SETTINGS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+}
 
 
 class Cluster(Executor):
@@ -51,6 +60,7 @@ def open_executor(kind: str, workers: int | None = None, address: str | None = N
     if importlib.util.find_spec("distributed") is None:
         raise missing_extra("executor.kind: dask", "cluster")
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set({} if address else _LOCAL_SETTINGS))
         cluster = address or stack.enter_context(
             distributed.LocalCluster(
                 n_workers=workers or os.process_cpu_count(),
@@ -63,7 +73,9 @@ def open_executor(kind: str, workers: int | None = None, address: str | None = N
             )
         )
         try:
-            client = stack.enter_context(distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False))
+            # Results come straight from local workers. Others may be behind a firewall, so there Dask decides.
+            options = {"set_as_default": False, "direct_to_workers": None if address else True}
+            client = stack.enter_context(distributed.Client(cluster, timeout=CONNECT_SECONDS, **options))
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise IncompleteRunError(

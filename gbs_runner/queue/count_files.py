@@ -10,10 +10,9 @@ import numpy as np
 
 from gbs_runner.files import write_file
 from gbs_runner.marks import MARK, marked_csv
-from gbs_runner.queue.task import SIMULATOR
+from gbs_runner.queue.task import SIMULATED, SIMULATOR
 
 PURPOSE = "samples"
-SIMULATED = (SIMULATOR, "emulator")
 
 
 def write_counts(path: Path, counts: np.ndarray, source: str = SIMULATOR, *, force: bool = False) -> None:

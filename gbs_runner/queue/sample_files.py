@@ -2,7 +2,8 @@
 
 A header gives the format version, the task and the range of shots. From format 2, a receipt follows, which is empty for
 simulated shots, with a checksum of it and the header. Then come three checksummed Zstandard frames: the clicks in each
-shot, the modes that clicked, and their photon counts, each as the narrowest unsigned integers that fit.
+shot, the modes that clicked, and their photon counts, each as the narrowest unsigned integers that fit. From
+format 2 the bytes of the counts are folded: see `_folded`.
 """
 
 import os
@@ -45,11 +46,30 @@ def encode(shots: Shots, task: str, first_shot: int, receipt: bytes = b"") -> by
     # Shots seldom repeat, so a search for matches is wasted: the entropy coder does the work.
     options: dict[int, int] = {option.strategy: zstd.Strategy.fast, option.window_log: 17, option.hash_log: 6}
     compressor = zstd.ZstdCompressor(options=options | {option.min_match: 7, option.checksum_flag: 1})
-    for column in (np.diff(shots.starts), shots.clicked, shots.counts):
-        width = np.min_scalar_type(column.max(initial=0)).itemsize
-        frame = compressor.compress(column.astype(f"<u{width}").data, compressor.FLUSH_FRAME)
-        parts += [_COLUMN.pack(width, len(frame)), frame]
+    clicks = np.diff(shots.starts)
+    columns = _narrowed(clicks, clicks.max(initial=0)), _narrowed(shots.clicked, max(shots.modes - 1, 0))
+    for column in (*columns, _folded(_narrowed(shots.counts, shots.counts.max(initial=0)))):
+        frame = compressor.compress(column.data, compressor.FLUSH_FRAME)
+        parts += [_COLUMN.pack(column.itemsize, len(frame)), frame]
     return b"".join(parts)
+
+
+def _narrowed(column: np.ndarray, highest: int) -> np.ndarray:
+    return column.astype(np.min_scalar_type(highest).newbyteorder("<"))
+
+
+def _folded(column: np.ndarray) -> np.ndarray:
+    """Swap the high four bits of each byte in the first half with the low four of its twin in the second.
+
+    Counts are small, so the first half then holds two in a byte and the second is nearly all zeros, which compresses
+    smaller and twice as fast. Folding again undoes it.
+    """
+    folded = column.copy()
+    first, second = folded.view(np.uint8)[: column.nbytes // 2 * 2].reshape(2, -1)
+    change = ((first >> 4) ^ second) & 15
+    first ^= change * 16
+    second ^= change
+    return folded
 
 
 def read_header(data: bytes) -> Header | None:
@@ -87,6 +107,7 @@ def decode(data: bytes, batch: Batch, modes: int) -> Shots | None:
     except struct.error, zstd.ZstdError, TypeError, ValueError:
         return None
     clicks, clicked, counts = columns
+    counts = _folded(counts) if header.version > 1 else counts
     starts = np.zeros(len(clicks) + 1, np.int64)
     np.cumsum(clicks, out=starts[1:])
     whole = len(clicks) == batch.shots and starts[-1] == len(clicked) == len(counts)
@@ -129,7 +150,7 @@ class SampleFiles:
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
 
-    def write_simulated(self, batch: Batch, data: bytes | memoryview) -> None:
+    def write_simulated(self, batch: Batch, data: memoryview) -> None:
         """With no wait for the disk: a file that a power cut damages fails its checks, and is drawn again."""
         path = self.path(batch.task, batch.first_shot)
         try:

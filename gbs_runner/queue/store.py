@@ -15,7 +15,7 @@ from gbs_runner.optics.shots import Shots
 from gbs_runner.queue import receipts
 from gbs_runner.queue.database import AMONG, FILE_NAME, Database
 from gbs_runner.queue.sample_files import encode
-from gbs_runner.queue.task import IMPORTED, SIMULATOR, Anchor, Batch, State, Task, canonical, digest, gaps, split
+from gbs_runner.queue.task import IMPORTS, SIMULATOR, Anchor, Batch, State, Task, canonical, digest, gaps, split
 
 BATCH_COLUMNS = ", ".join(Batch._fields)
 NO_FILE = "(no file)"
@@ -144,7 +144,7 @@ class Store(Database):
     def _source(self, batch: Batch) -> str:
         return self.rows("SELECT source FROM tasks WHERE id = ?", (batch.task,))[0][0]
 
-    def keep_simulated(self, drawn: Sequence[tuple[Batch, bytes | memoryview]]) -> None:
+    def keep_simulated(self, drawn: Sequence[tuple[Batch, memoryview]]) -> None:
         """Count batches that a worker has encoded."""
         for batch, data in drawn:
             self.files.write_simulated(batch, data)
@@ -186,7 +186,7 @@ class Store(Database):
             else:
                 self._set_file_aside(batch)
                 state, error = State.UNFETCHED, "its sample file is damaged"
-                if source == IMPORTED:
+                if source in IMPORTS.values():
                     state, error = State.FAILED, f"{error}: import the original again"
             self.update(batch, "read", "damaged", state=state, error=error, bytes=0)
 

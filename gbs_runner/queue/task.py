@@ -14,6 +14,9 @@ from gbs_runner.devices.program import Program
 from gbs_runner.optics.shots import Shots
 
 SIMULATOR, IMPORTED = "simulator", "imported"
+SIMULATED = (SIMULATOR, "emulator")
+IMPORTS = {IMPORTED: IMPORTED} | {source: f"{source} (imported)" for source in SIMULATED}
+"""The source under which imported shots are stored, by what drew them. Recordings come first."""
 UNKNOWN = "unknown"
 """The source of format-1 files that were found with no database. They are treated as paid for."""
 
@@ -68,10 +71,6 @@ class Task:
     def to_nodes(self, shots: Shots) -> Shots:
         """From the order in which the task's shots are stored to that of the graph's nodes."""
         return shots if self.node_modes is None else shots.in_order(self.node_modes)
-
-    def from_nodes(self, counts: np.ndarray) -> np.ndarray:
-        """The reverse, for dense counts."""
-        return counts if self.node_modes is None else counts[:, np.argsort(self.node_modes)]
 
 
 class State(StrEnum):

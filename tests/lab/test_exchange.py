@@ -12,10 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gbs_runner.marks import is_marked
+from gbs_runner.optics.shots import Shots
 from gbs_runner.queue.count_files import write_counts
+from gbs_runner.queue.overlaps import find_overlap, row_hashes
 from tests.emulation import emulated
 from tests.experiments import features_of, write_experiment
-from tests.queue.named_graphs import shots_by_name, write_named
+from tests.queue.named_graphs import shots_by_name, study_of, write_named
 
 IMPORTED = "--set=device.kind=imported"
 LAB = {"device": {"kind": "imported"}, "sampling": {}}
@@ -48,7 +50,12 @@ def test_recorded_samples_move_between_stores(cli, tmp_path, style):
     assert "number from 1 to 2" in cli("import", config, save("first.csv", recording(300)), "--graph=3", code=2)
     cli("import", config, "first.csv", "--graph=1")
     cli("import", config, save("second.csv", recording(300, seed=1)), "--graph=2")
-    assert cli("export", config, "out", "--json", "--format", style)["parts"] == ["programs", "samples", "features", "gram"]
+    assert cli("export", config, "out", "--json", "--format", style)["parts"] == [
+        "programs",
+        "samples",
+        "features",
+        "gram",
+    ]
     for new in (600, 0):
         assert cli("import", config, "out", "--json", "--jobs-dir=other")["new_shots"] == new
     here, there = (cli("run", config, "--json", "--no-report", f"--jobs-dir={jobs}") for jobs in ("jobs", "other"))
@@ -62,14 +69,34 @@ def test_simulated_shots_never_pass_as_recorded(cli, tmp_path, style):
     config = write_experiment(tmp_path, [nx.cycle_graph(4)])
     cli("export", config, "out", "--samples", "--format", style)
     file = Path("out", entries()[0]["samples"])
-    assert "simulated" in cli("import", config, "out", code=2)
-    assert "simulated" in cli("import", config, shutil.copy(file, f"monday.{style}"), "--jobs-dir=other", code=2)
-    counts = {"npz": lambda: np.load(file)["samples"], "npy": lambda: np.load(file)}.get(style, lambda: np.loadtxt(file, int, delimiter=","))()
+    assert "500 simulated shots" in cli("import", config, "out")
+    simulated, again = (cli("run", config, "--json", "--no-report", *more) for more in ([], [IMPORTED]))
+    assert (again["source"], again["device"]) == ("simulator", "imported (simulator)")
+    assert np.array_equal(features_of(again), features_of(simulated))
+    assert {group["source"] for group in cli("status", "--json")["groups"]} == {"simulator", "simulator (imported)"}
+    cli("export", config, "twice", "--samples", "--format", style, IMPORTED)
+    copy = shutil.copy(Path("twice", entries("twice")[0]["samples"]), f"monday.{style}")
+    assert cli("import", config, copy, "--json", "--jobs-dir=other")["source"] == "simulator"
+    counts = {"npz": lambda: np.load(file)["samples"], "npy": lambda: np.load(file)}.get(
+        style, lambda: np.loadtxt(file, int, delimiter=",")
+    )()
     file.unlink()
     save(file.with_suffix(".txt"), counts)
-    assert "simulated" in cli("import", config, "out", code=2)
+    assert cli("import", config, "out", "--json")["source"] == "simulator"
     save(file.with_suffix(".txt"), recording(100))
     assert cli("import", config, "out", "--json")["shots"] == 100
+    result = cli("run", config, "--json", "--no-report", IMPORTED, "--set=sampling.shots=null")
+    assert (result["source"], result["shots"]) == ("imported", 100)
+
+
+def test_simulated_files_fill_no_gap_among_recordings(cli, tmp_path):
+    config = write_experiment(tmp_path, [nx.cycle_graph(4), nx.path_graph(4)])
+    cli("export", config, "out", "--samples")
+    cli("import", config, "out")
+    np.savez(Path("out", entries()[0]["samples"]), samples=recording(500))
+    result = cli("import", config, "out", "--json")
+    assert (result["shots"], result["graphs_without_samples"]) == (500, 1) and "left out" in result["notes"][0]
+    assert "1 of 2 graphs lack shots" in cli("run", config, IMPORTED, code=1)
 
 
 def test_the_emulators_shots_are_simulated_too(cli, tmp_path, monkeypatch):
@@ -79,7 +106,7 @@ def test_the_emulators_shots_are_simulated_too(cli, tmp_path, monkeypatch):
         assert "lack shots" in cli("export", config, "none", "--features", code=1) and not emulator.jobs
         cli("run", config, "--no-report")
         cli("export", config, "out", "--samples")
-    assert "simulated" in cli("import", config, "out", code=2)
+    assert cli("import", config, "out", "--json")["source"] == "emulator"
 
 
 def test_the_mark_changes_no_value_and_is_only_on_simulated_files(tmp_path):
@@ -128,7 +155,8 @@ def test_samples_of_x8_programs_come_back_in_the_users_node_order(cli, tmp_path)
     counts[:, entry["node_modes"]] = [1, 2, 3, 0]
     save(Path("out", entry["samples"]).with_suffix(".csv.gz"), counts)
     assert "no export wrote" in cli("export", config, "out", "--programs", code=2)
-    cli("import", config, "out")
+    cli("import", config, Path("out", entry["samples"]).with_suffix(".csv.gz"))
+    assert cli("import", config, "out", "--json")["new_shots"] == 0
     assert stored(cli, config).tolist() == [[1, 2, 3, 0]] * 5
 
 
@@ -158,6 +186,63 @@ def test_rows_that_are_stored_count_once(cli, tmp_path, files, rows):
     config, whole = write_experiment(tmp_path, [nx.cycle_graph(4)], **LAB), recording(900)
     added = [cli("import", config, save(f"{name}.csv", whole[start:stop]), "--json") for name, start, stop in files]
     assert sum(own["new_shots"] for own in added) == rows and np.array_equal(stored(cli, config), whole[:rows])
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.sampled_from([0.01, 0.1, 1.0]), st.tuples(*[st.integers(0, 2000)] * 4))
+def test_two_stretches_of_one_tape_overlap_where_they_do_and_two_tapes_never(seed, light, cuts):
+    tape, other = (
+        row_hashes(Shots.from_dense(own)) for own in np.random.default_rng(seed).poisson(light, (2, 5000, 4))
+    )
+    first, last, known_first, known_last = cuts[0], 5000 - cuts[1], cuts[2], 5000 - cuts[3]
+    shared = max(first, known_first) - first, min(last, known_last) - first
+    found = find_overlap(tape[first:last], tape[known_first:known_last], same_file=False)
+    assert found == (*shared, known_last <= last, True)
+    assert find_overlap(other[first:last], tape[known_first:known_last], same_file=True) is None
+
+
+def test_an_edited_copy_is_refused_and_a_shuffled_one_adds_nothing(cli, tmp_path):
+    config, counts = write_experiment(tmp_path, [nx.cycle_graph(4)], **LAB), recording(300)
+    cli("import", config, save("a.csv", counts))
+    corrected = np.vstack([counts, recording(100, seed=1)])
+    corrected[150, 0] += 1
+    for edited in (corrected, np.delete(counts, 7, axis=0)):
+        assert "would count twice" in cli("import", config, save("a.csv", edited), code=2)
+    assert cli("import", config, save("b.csv", counts[::-1]), "--json")["shots"] == 300
+
+
+def test_long_dark_stretches_are_no_sign_of_a_copy(cli, tmp_path):
+    config = write_experiment(tmp_path, [nx.cycle_graph(4)], **LAB)
+    for seed in (0, 1):
+        counts = recording(1000, seed=seed)
+        counts[300:500] = 0  # the beam was blocked
+        assert cli("import", config, save("a.csv", counts), "--json")["new_shots"] == 1000
+
+
+def test_a_file_keeps_its_columns_when_the_graphs_rows_move(cli, tmp_path):
+    config, counts = write_named(tmp_path, ["kite"], 0, **LAB), recording(300)
+    expected = dict(zip(study_of(config).swept[0].dataset.graphs[0].node_names, counts.T.tolist(), strict=True))
+    for order, rows, new in ((0, 100, 100), (1, 100, 0), (2, 300, 200)):
+        config = write_named(tmp_path, ["kite"], order, **LAB)
+        assert cli("import", config, save("a.csv", counts[:rows]), "--json")["new_shots"] == new
+    assert shots_by_name(config, "jobs")["kite"] == expected
+    assert "present order" in cli("import", config, save("b.csv", recording(50, seed=1)))
+
+
+def test_one_file_for_two_graphs_is_pointed_out(cli, tmp_path):
+    config = write_experiment(tmp_path, [nx.cycle_graph(4), nx.path_graph(4)], **LAB)
+    assert "same shots" not in cli("import", config, save("a.csv", recording(50)), "--graph=1")
+    assert "same shots" in cli("import", config, "a.csv", "--graph=2")
+
+
+def test_recorded_shots_are_selected_by_their_total_and_exported_whole(cli, tmp_path):
+    config, counts = write_experiment(tmp_path, [nx.cycle_graph(4)], **LAB), recording(500)
+    cli("import", config, save("a.csv", counts))
+    result = cli("run", config, "--json", "--no-report", "--set=sampling.photons=2")
+    pairs = counts[counts.sum(axis=1) == 2]
+    assert sorted(features_of(result)[0, 2:4]) == pytest.approx(sorted(np.bincount(pairs.max(axis=1))[1:] / len(pairs)))
+    cli("export", config, "out", "--samples", "--set=sampling.photons=2")
+    assert cli("import", config, "out", "--json")["shots"] == 500
 
 
 def test_dark_recordings_that_agree_by_chance_all_count(cli, tmp_path):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import tempfile
@@ -43,7 +44,9 @@ def drawn(monkeypatch):
 
 
 def study_of(graphs=GRAPHS, *overrides, **blocks):
-    config = load_config({"dataset": "MUTAG", "sampling": {"shots": 50}, "embedding": {"scale": 0.3}} | blocks, overrides)
+    config = load_config(
+        {"dataset": "MUTAG", "sampling": {"shots": 50}, "embedding": {"scale": 0.3}} | blocks, overrides
+    )
     return prepare(config, "test", source=graphs, folds=False)
 
 
@@ -105,15 +108,40 @@ def test_what_is_known_to_fail_at_any_point_is_refused_before_the_first_shot(tmp
     assert not drawn and not (tmp_path / "jobs").exists()
 
 
-@pytest.mark.parametrize(("target", "value", "reason"), [("shutil.disk_usage", {"free": 1e8}, "of disk"), ("psutil.virtual_memory", {"total": 1e8}, "of memory")])
+@pytest.mark.parametrize(
+    ("target", "value", "reason"),
+    [("shutil.disk_usage", {"free": 1e8}, "of disk"), ("psutil.virtual_memory", {"total": 1e8}, "of memory")],
+)
 def test_a_run_that_the_machine_cannot_hold_is_refused(tmp_path, monkeypatch, drawn, target, value, reason):
     monkeypatch.setattr(target, lambda *_: type("Room", (), value))
     study = study_of(GRAPHS, f"sampling.shots={10**8 if 'disk' in reason else 10}")
     with Store(tmp_path) as store:
-        assert reason in (found := plan(study, store)).summary().obstacles[0]
+        found = plan(study, store)
+        assert reason in found.summary().obstacles[0]
         with pytest.raises(InputError, match=reason):
             execute(found, Queued(store))
     assert not drawn
+
+
+def test_a_graph_past_the_work_limit_is_refused_before_any_other_is_sampled(cli, tmp_path, drawn):
+    signs = np.triu(np.random.default_rng(0).choice([-1.0, 1.0], (40, 40)), 1)
+    graphs = [nx.to_numpy_array(nx.path_graph(40)), signs + signs.T]
+    config = write_experiment(tmp_path, graphs, embedding={"mean_photons": 60})
+    assert cli("plan", config, "--json")["fit"] == 1
+    for command in ("run", "submit"):
+        assert "Graph small-2" in cli(command, config, code=2)
+    assert not drawn and not (tmp_path / "jobs").exists()
+
+
+def test_each_kind_of_noise_is_a_task_of_its_own_and_none_is_format_1s():
+    def task(**device):
+        return plan(study_of(device=device), None).parts[0].tasks[0]
+
+    plain = task(loss=0.5)
+    assert json.loads(plain.identity)["device"] == {"kind": "gaussian", "loss": "0.5", "seed": 0, "source": "simulator"}
+    assert task(loss=[0.5] * 4, dark_counts=0).id == plain.id
+    noises = [{"loss": [0.5, 0.5, 0.5, 0.6]}, {"dark_counts": 0.01}, {"dark_counts": [0.01, 0, 0, 0]}, {"max_count": 2}]
+    assert len({plain.id, *(task(**{"loss": 0.5} | noise).id for noise in noises)}) == 5
 
 
 def test_both_sources_give_the_same_shots_from_a_store_with_holes(tmp_path):
@@ -150,15 +178,16 @@ def test_the_fingerprint_follows_the_stored_shots(tmp_path):
 
 
 def test_a_plan_says_what_rejection_costs(cli, tmp_path):
-    config = write_experiment(tmp_path, [nx.path_graph(2)], sampling={"photons": 1}, device={"loss": 0.5})
+    config = write_experiment(tmp_path, [nx.path_graph(2)], sampling={"photons": 1}, device={"loss": [0.5, 0.8]})
     # Each half of a pair state is thermal, so the chance of one photon in all follows from its generating function.
     square = 0.9**2
-    chance = (1 - square) * square * 0.5 / (1 - square / 4) ** 2
+    chance = (1 - square) * square * (0.5 * 0.8 + 0.2 * 0.5) / (1 - square * 0.5 * 0.8) ** 2
     assert f"about {1 / chance:.1f} draws" in " ".join(cli("plan", config, "--json")["notes"])
 
 
 def test_planning_loads_no_compiler(tmp_path):
     script = "import sys; from gbs_runner.cli.main import invoke; invoke(sys.argv[1:]); print(*sys.modules)"
-    command = [sys.executable, "-c", script, "plan", write_experiment(tmp_path)]
+    command = [sys.executable, "-c", script, "plan", write_experiment(tmp_path, executor={"kind": "dask"})]
     printed = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stdout.split()
-    assert "6,000" in printed and not {"numba", "scipy", "sklearn", "filelock", "tenacity"} & set(printed)
+    heavy = {"numba", "scipy", "sklearn", "requests", "aiohttp", "distributed", "filelock", "tenacity"}
+    assert "6,000" in printed and not heavy & set(printed)

@@ -13,7 +13,10 @@ LAB = {"device": {"kind": "imported"}, "sampling": {}}
 @pytest.fixture
 def two_experiments(cli, tmp_path):
     """Both are called `e`, and they share the star."""
-    first, second = write_named(tmp_path / "a", ["kite", "star"], 0, **LAB), write_named(tmp_path / "b", ["star"], 1, **LAB)
+    first, second = (
+        write_named(tmp_path / "a", ["kite", "star"], 0, **LAB),
+        write_named(tmp_path / "b", ["star"], 1, **LAB),
+    )
     for graph, shots in (("kite", 30), ("star", 50)):
         np.save("lab.npy", np.random.default_rng(shots).poisson(1, (shots, 4)))
         cli("import", first, "lab.npy", "--graph", graph)
@@ -29,6 +32,7 @@ def test_only_what_the_named_experiment_alone_uses_goes(cli, two_experiments, lo
         Path("jobs/store.sqlite").unlink()
     refusal = cli("clean", "--hardware=e", "--yes", code=2)
     assert str(first) in refusal and str(second) in refusal
+    assert "Other experiments use all" in cli("clean", "--hardware=b/e.yaml", code=2)
     listing = cli("clean", "--hardware=a/e.yaml", code=2)
     assert "30 imported shots of 1 graphs" in listing and "--yes" in listing
     assert cli("status", "--json")["shots"] == 80
@@ -45,6 +49,11 @@ def test_a_terminal_is_asked(cli, two_experiments, monkeypatch, answer, code, le
     monkeypatch.setattr("sys.stdin", terminal)
     assert "Delete them for good?" in cli("clean", "--hardware=a/e.yaml", code=code)
     assert cli("status", "--json")["shots"] == left
+
+
+def test_cleaning_makes_no_store(cli):
+    assert "no job store" in cli("clean", "--simulated") and "no job store" in cli("clean", "--hardware=e", code=2)
+    assert not Path("jobs").exists()
 
 
 def test_nothing_is_cleaned_while_another_command_has_the_store(cli, tmp_path):

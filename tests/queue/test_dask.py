@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gbs_runner.queue.store import Store
-from tests.experiments import batches_in, features_of, start, wait_until, write_experiment
+from tests.experiments import batches_in, features_of, wait_until, write_experiment
 
 
 @pytest.fixture

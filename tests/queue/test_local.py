@@ -3,7 +3,6 @@ import json
 import os
 import signal
 import sqlite3
-import tempfile
 from pathlib import Path
 
 import networkx as nx
@@ -13,12 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from gbs_runner.devices.gaussian import GaussianDevice
 from gbs_runner.optics.shots import Shots
 from gbs_runner.queue import sample_files
-from gbs_runner.queue.store import Store
-from gbs_runner.queue.task import Batch, State, make_tasks
-from tests.emulation import program_of
+from gbs_runner.queue.task import Batch
 from tests.experiments import batches_in, features_of, query, start, wait_until, write_experiment
 
 TASK = "ab" * 16
@@ -60,7 +56,7 @@ def test_reruns_draw_only_what_is_missing(cli, tmp_path):
     assert again["new_shots"] == 0 and again["scores"] == first["scores"]
     assert run("sampling.shots=800")["new_shots"] == 12 * 300
     for change in ("sampling.shots=100", "features.kind=events", "features.kind=labelled", "evaluation.seed=4"):
-        assert run(change)["new_shots"] == 0
+        assert run(change, "embedding.scale=dataset")["new_shots"] == 0
     for change in ("seed=1", "device.loss=0.1", "embedding.displacement=0.1"):
         assert run(change)["new_shots"] == 6000
     fresh = cli("run", config, "--json", "--no-report", "--jobs-dir=other", "--set=sampling.shots=100")

@@ -14,7 +14,7 @@ from gbs_runner.pipeline.plan import plan
 from gbs_runner.pipeline.sources import Queued, execute
 from gbs_runner.queue.store import Store
 from tests.emulation import emulated
-from tests.experiments import QUICK_QUEUE, features_of, write_experiment
+from tests.experiments import QUICK_QUEUE, features_of, query, write_experiment
 from tests.queue.named_graphs import REMOTE, shots_by_name, study_of, write_named
 
 GRAPHS = [nx.path_graph(4), nx.cycle_graph(4), nx.star_graph(3)]
@@ -137,6 +137,27 @@ def test_new_graphs_are_bought_only_with_consent_and_known_ones_never(cli, monke
             predict(["kite", "star"], pay=False)
         assert cli("collect", "e.yaml", "--json", code=1)["new_shots"] == 0 and len(emulator.jobs) == 2
         assert predict(["kite", "star"], pay=True) == 60
+
+
+def test_predict_says_the_cost_and_waits_for_consent(cli, monkeypatch, tmp_path):
+    config = write_experiment(tmp_path, device=REMOTE, sampling={"shots": 40}, queue=QUICK_QUEUE)
+    np.save("new.npy", nx.to_numpy_array(nx.path_graph(5)))
+    with emulated(monkeypatch) as emulator:
+        folder = run(cli, config)["run"]
+        assert "would buy 40 shots" in cli("predict", folder, "new.npy", code=2) and len(emulator.jobs) == 12
+        assert cli("predict", folder, "new.npy", "--pay", "--json")["new_shots"] == 40
+        assert cli("predict", folder, "new.npy", "--json")["new_shots"] == 0 and len(emulator.jobs) == 13
+
+
+def test_tasks_with_no_node_names_stored_are_found_or_stop_the_run(cli, monkeypatch, tmp_path):
+    """As those of format 1 are."""
+    with emulated(monkeypatch) as emulator:
+        run(cli, write_named(tmp_path, ["kite"], 0))
+        query("jobs", "DELETE FROM anchors")
+        assert "order of nodes" in cli("run", write_named(tmp_path, ["kite"], 1), code=2)
+        for order in (0, 1):
+            assert run(cli, write_named(tmp_path, ["kite"], order))["new_shots"] == 0
+        assert len(emulator.jobs) == 2
 
 
 def test_paid_shots_are_filtered_by_their_total(cli, monkeypatch, tmp_path):

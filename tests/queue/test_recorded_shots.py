@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -99,7 +100,8 @@ class Lab(RuleBasedStateMachine):
                 for batch in (batch for batch in batches if batch.state == State.DONE):
                     shots: Shots = task.to_nodes(decode(opened.files.read(batch), batch, 4))
                     counts = shots.to_dense()[:, np.argsort(graph.node_names)].tolist()
-                    assert rows.keys().isdisjoint(places := range(batch.first_shot, batch.first_shot + batch.shots))
+                    places = range(batch.first_shot, batch.first_shot + batch.shots)
+                    assert rows.keys().isdisjoint(places)
                     rows.update(zip(places, counts, strict=True))
                 yield graph.name, sorted(rows.items())
 
@@ -120,7 +122,9 @@ class Lab(RuleBasedStateMachine):
             self.agreed[graph] = max(self.agreed[graph], shots)
         self.emulator.configure(dropped_reply_rate=0.3 * lossy)
         arguments = self.config(name), f"--set=sampling.shots={shots}"
-        ended = self.command("submit", *arguments, fuse=fuse) and wait and self.command("collect", *arguments, fuse=fuse)
+        ended = (
+            self.command("submit", *arguments, fuse=fuse) and wait and self.command("collect", *arguments, fuse=fuse)
+        )
         self.emulator.configure(dropped_reply_rate=0)
         if ended:
             assert all(len(rows) >= shots for _, rows in self.holdings(name, "emulator"))
@@ -136,7 +140,12 @@ class Lab(RuleBasedStateMachine):
             assert len(dict(self.holdings(name, "imported"))[graph]) >= rows
             self.used(name, "imported")
 
-    @rule(name=experiments, source=st.sampled_from(list(DEVICES)), style=st.sampled_from(["csv", "npz"]), order=st.integers(0, 50))
+    @rule(
+        name=experiments,
+        source=st.sampled_from(list(DEVICES)),
+        style=st.sampled_from(["csv", "npz"]),
+        order=st.integers(0, 50),
+    )
     def export_and_import_again(self, name, source, style, order):
         if not (shots := min(len(rows) for _, rows in self.holdings(name, source))):
             return
@@ -144,8 +153,9 @@ class Lab(RuleBasedStateMachine):
         options = f"--set={DEVICES[source]}", f"--set=sampling.shots={shots}", "--samples", "--format", style
         if "Wrote" in self.command("export", self.config(name), out, *options, codes=(0, 1)):
             self.reorder(name, order)
-            printed = self.command("import", self.config(name), out, "--json", codes=(0, 2))
-            assert json.loads(printed)["new_shots"] == 0 if source == "imported" else "simulated" in printed
+            apart = ["--set=device={kind: imported, name: copies}"] * (source == "emulator")
+            result = json.loads(self.command("import", self.config(name), out, "--json", *apart))
+            assert result["source"] == source and (result["new_shots"] == 0 or source == "emulator")
 
     @rule(name=experiments, yes=st.booleans())
     def clean(self, name, yes):
@@ -181,7 +191,7 @@ class Lab(RuleBasedStateMachine):
     def nothing_is_lost_or_counted_twice(self):
         for source in DEVICES:
             for graph, rows in self.holdings("a", source):
-                assert all(row in rows for row in self.held[source, graph])
+                assert all(row in rows for row in self.held[source, graph]), (source, graph, len(rows), self.users)
                 self.held[source, graph] = rows
                 counts = [own for _, own in rows]
                 if source == "imported":
@@ -203,4 +213,9 @@ def test_any_history_keeps_every_recorded_shot_once(monkeypatch):
     for owner, name in ((receipts, "write_durably"), (store, "write_durably"), (XanaduDevice, "submit")):
         monkeypatch.setattr(owner, name, fuse.around(getattr(owner, name)))
     with emulated(monkeypatch) as emulator:
-        run_state_machine_as_test(lambda: Lab(emulator, fuse), settings=settings(max_examples=8, stateful_step_count=15))
+        run_state_machine_as_test(
+            lambda: Lab(emulator, fuse),
+            settings=settings(
+                phases=[Phase.generate], max_examples=int(os.environ.get("N", 8)), stateful_step_count=15
+            ),
+        )

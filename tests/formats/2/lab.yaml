@@ -1,0 +1,3 @@
+dataset: {source: graph.csv}
+embedding: {scale: 0.3}
+device: {kind: imported}
