@@ -17,6 +17,7 @@ TOLERANCE = 1e-3
 MAX_STEPS = 10_000_000
 _STEPS_A_ROUND = 200
 _BARRED = 1e30
+_ROUNDING = 1e-10
 _SHRINK_AT = 0.6  # the share of restless points below which a smaller copy of the kernel pays
 _CONVERGED = -1
 _MERGED_ABOVE = 500
@@ -75,8 +76,10 @@ def _path(
         np.minimum(bounds, 0, out=low)
         np.maximum(bounds, 0, out=high)
         converged = _solve(kernel, state)
-        rising = dual < high
-        free = slope[rising & (dual > low)]
+        # Balanced weights cancel only up to rounding. The point that is left with it must not set the offset.
+        slack = _ROUNDING * (high - low)
+        rising = dual < high - slack
+        free = slope[rising & (dual > low + slack)]
         if len(free):
             yield dual, free.cumsum()[-1] / len(free), converged
         else:

@@ -55,17 +55,27 @@ def choose(kernel: Kernel, learner: Learner, problem: Problem, indices: Sequence
 
 def _best(learner: Learner, problem: Problem, folds: list[Fold], paths: list[np.ndarray], calibrate: bool) -> Choice:
     tested, pooled = np.concatenate([fold.test for fold in folds]), np.concatenate(paths, axis=1)
-    if (
-        problem.metric in metrics.RANKING
-    ):  # the folds' scores are on different scales, so they cannot be ranked together
+    if problem.metric in metrics.RANKING:
+        # The folds' scores are on different scales, so they cannot be ranked together.
         values = [problem.measure(problem.metric, fold.test, path) for fold, path in zip(folds, paths, strict=True)]
-        measured = np.nan_to_num(values, nan=0.5).mean(axis=0)
+        merits = np.nan_to_num(values, nan=0.5).mean(axis=0)
+        # A machine can rank well and still give all graphs one class, so its decisions count too.
+        varies = np.array([np.ptp(path.argmax(axis=-1), axis=1) > 0 for path in paths])
+        deciding = (varies & ~np.isnan(values)).sum(axis=0)
+        best = _first_best(deciding, merits, problem.measure("balanced_accuracy", tested, pooled))
     else:
-        measured = problem.measure(problem.metric, tested, pooled)
-    merits = metrics.merit(problem.metric, measured)
-    best = int(np.argmax(merits >= merits.max() - 1e-12))
+        merits = metrics.merit(problem.metric, problem.measure(problem.metric, tested, pooled))
+        best = _first_best(merits)
     calibration = fit_calibration(pooled[best], problem.targets[tested]) if calibrate else None
     return Choice(float(merits[best]), learner.grid[best], calibration)
+
+
+def _first_best(*criteria: np.ndarray) -> int:
+    """The place of the highest value. Each later criterion breaks the ties of those before."""
+    places = np.arange(len(criteria[0]))
+    for values in criteria:
+        places = places[values[places] >= values[places].max() - 1e-12]
+    return int(places[0])
 
 
 def _run_folds(shared: tuple[Kernel, Learner, Problem, bool, bool], indices: Sequence[int]) -> list[Outcome]:

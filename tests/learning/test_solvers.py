@@ -51,6 +51,13 @@ def test_merging_equal_points_keeps_the_optimum():
     assert_optimal(pairwise_kernels(values, metric="rbf", gamma=0.2), labels, 1.0 + labels, [0.1, 10])
 
 
+@pytest.mark.parametrize("rare", range(11, 20))
+def test_a_stiff_balanced_svm_puts_its_boundary_between_the_classes(rare):
+    labels = (np.arange(53) < rare).astype(int)
+    values = np.random.default_rng(0).normal(8.0 * labels[:, None], 1, (53, 2))
+    assert KernelSVC(C=1e-4, kernel="rbf", class_weight="balanced").fit(values, labels).score(values, labels) == 1
+
+
 def test_an_svm_that_runs_out_of_steps_says_so(monkeypatch):
     values, labels = make_classification(200, 4, flip_y=0.5, random_state=0)
     blocks, problem = [Block("x", values, np.arange(4))], problem_of(labels, folds=2, inner_folds=2, repeats=1)

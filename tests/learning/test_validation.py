@@ -107,6 +107,19 @@ def test_the_workers_change_no_score(kind):
     assert all(np.array_equal(ours.scores, theirs.scores) for ours, theirs in zip(one, three, strict=True))
 
 
+@pytest.mark.parametrize("class_weight", ["auto", "none"])
+@pytest.mark.parametrize("metric", ["roc_auc", "pr_auc"])
+def test_a_ranking_metric_chooses_a_machine_that_also_decides(metric, class_weight):
+    labels = (np.arange(97) % 7 < 2).astype(int)
+    values = np.random.default_rng(0).normal(8.0 * labels[:, None], 1, (97, 2))
+    problem = problem_of(labels, metric=metric, folds=4, repeats=1)
+    for fold, outcome in zip(problem.folds, outcomes_of(values, problem, class_weight=class_weight), strict=True):
+        assert np.array_equal(outcome.scores.argmax(axis=1), labels[fold.test])
+        assert (
+            outcome.calibration.probabilities(outcome.scores)[np.arange(len(fold.test)), labels[fold.test]].min() > 0.7
+        )
+
+
 def test_the_inner_folds_choose_among_candidates():
     candidates = [[validation.Outcome(np.zeros(1), merit) for merit in own] for own in ([0.9, 0.1], [0.5, 0.5])]
     assert validation.best_of(candidates) == ([candidates[0][0], candidates[1][1]], [0, 1])
