@@ -117,8 +117,8 @@ class Clusters:
         return made
 
 
-def summed_blocks(blocks: Sequence[Block], known: Mapping[str, float]) -> tuple[list[Block], dict[str, float]]:
-    """The expected counts themselves, for the linear kernels: one block for each band that has one.
+def linear_blocks(blocks: Sequence[Block], known: Mapping[str, float]) -> tuple[list[Block], dict[str, float]]:
+    """A block for each band that has a linear kernel: the counts of single nodes, or the roots of clusters' counts.
 
     Each colouring is divided by the root mean square length of its rows, so that all count alike. Those lengths are
     returned too, and new graphs are divided by the `known` ones.
@@ -127,9 +127,9 @@ def summed_blocks(blocks: Sequence[Block], known: Mapping[str, float]) -> tuple[
     for band, weight in LINEAR_WEIGHTS.items():
         parts, counts = [block for block in blocks if block.name.endswith(f"_{band}")], []
         for block in parts:
-            own: Any = block.values**2
+            own: Any = block.values**2 if BANDS[band] == 1 else block.values
             length = float(np.sqrt(np.square(own.data, dtype=float).sum() / own.shape[0])) or 1.0
             counts.append(own * np.float32(1 / lengths.setdefault(block.name, length)))
         values, columns = sparse.hstack(counts, format="csr"), np.concatenate([block.columns for block in parts])
-        made.append(Block(f"sum_of_{band}", values, columns, weight=weight / len(parts), kernels=("dot",)))
+        made.append(Block(f"linear_{band}", values, columns, weight=weight / len(parts), kernels=("dot",)))
     return made, lengths

@@ -23,7 +23,7 @@ from gbs_runner.optics.clusters.work import SECONDS_A_STEP, inversion_steps
 from gbs_runner.optics.noise import Noise
 from gbs_runner.parallel import Executor
 from gbs_runner.settings import Count, Record
-lazy from gbs_runner.features.cluster_table import Clusters, Row, summed_blocks
+lazy from gbs_runner.features.cluster_table import Clusters, Row, linear_blocks
 lazy from gbs_runner.features.explanation import find_fragments, share_among_nodes
 lazy from gbs_runner.optics.shots import Shots
 
@@ -165,8 +165,8 @@ class Labelled(FeatureKind):
 
     def _features(self, embedded: Embedded, clusters: Clusters, rows: Sequence[Row]) -> Features:
         blocks, chosen = clusters.blocks(rows), self._chosen
-        sums, lengths = summed_blocks(blocks, chosen.lengths)
-        blocks += sums
+        linear, lengths = linear_blocks(blocks, chosen.lengths)
+        blocks += linear
         if chosen.standard:
             blocks.append(attribute_block(embedded.graphs, chosen.standard))
         total = sum(block.weight for block in blocks)
