@@ -52,7 +52,9 @@ def squashed(graph: np.ndarray, shots: int, generator: np.random.Generator) -> n
 
 def distinguishable(graph: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
     photons, unitary = _inputs(graph)
-    arriving = generator.binomial(2 * generator.negative_binomial(0.5, 1 / (1 + photons), (shots, len(graph))), 1 - LOSS)
+    arriving = generator.binomial(
+        2 * generator.negative_binomial(0.5, 1 / (1 + photons), (shots, len(graph))), 1 - LOSS
+    )
     shares = np.abs(unitary.T) ** 2
     return generator.multinomial(arriving, shares / shares.sum(axis=1, keepdims=True)).sum(axis=1)
 
@@ -81,10 +83,14 @@ FAULTS: dict[str, Draw] = {"swap": swap, **RIVALS, "coin flips": coin_flips}
 def faulty(draw: Draw, detector: str, seed: int) -> dict:
     graph = random_graph(seed)
     counts = draw(graph, SHOTS, np.random.default_rng(seed))
-    return gbs.diagnose(counts.clip(max=1) if detector == "threshold" else counts, graph, scale=SCALE, detector=detector)
+    return gbs.diagnose(
+        counts.clip(max=1) if detector == "threshold" else counts, graph, scale=SCALE, detector=detector
+    )
 
 
-def true(seed: int, shots: int = SHOTS, detector: str = "pnr", mean_photons: float | None = None, **noise: object) -> dict:
+def true(
+    seed: int, shots: int = SHOTS, detector: str = "pnr", mean_photons: float | None = None, **noise: object
+) -> dict:
     graph, state = random_graph(seed), {"mean_photons": mean_photons} if mean_photons else {"scale": SCALE}
     counts = gbs.sample(graph, shots, detector=detector, seed=seed, **state, **({"loss": LOSS} | noise))
     return gbs.diagnose(counts, graph, detector=detector, **state)
@@ -122,11 +128,11 @@ def _powers(datasets: int) -> Iterator[list[str]]:
 
 
 def names_the_cause(report: dict, fault: str) -> bool:
-    """One swap that makes the samples consistent; the rival preferred to the model; or a lack of the state's light."""
+    """One swap that makes the samples consistent; the right rival as the nearest; or a lack of the state's light."""
     if fault == "swap":
         return len(report["swaps"]) == 1 and report["p_value_after_swaps"] > report["level"]
     if fault in RIVALS:
-        return report["rivals"].get(fault, {}).get("preferred") == "rival"
+        return report["rivals"].get(fault, {}).get("is_nearest", False)
     return report["tests"]["light"] <= report["level"]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gbs_runner.errors import InputError
+lazy from gbs_runner.api.one_graph import _weighted
 lazy from gbs_runner.config.arguments import checked
 lazy from gbs_runner.embedding import EmbeddingSettings
 lazy from gbs_runner.graphs.convert import as_graph
@@ -21,6 +22,7 @@ def diagnose(
     scale: float | None = None,
     mean_photons: float | None = None,
     displacement: Any = None,
+    node_weights: Any = None,
     squeezing: Any = None,
     transfer: Any = None,
     covariance: Any = None,
@@ -28,6 +30,7 @@ def diagnose(
     blackbird: str | PathLike | None = None,
     detector: str | None = None,
     max_count: int | None = None,
+    dark_counts: Any = 0.0,
     level: float = 0.01,
     seed: int = 0,
     output: str | PathLike | None = None,
@@ -38,7 +41,7 @@ def diagnose(
 
     Args:
         samples: Counts or clicks of shape (shots, modes).
-        graph: As in `sample`, with `scale` or `mean_photons`, and perhaps `displacement`.
+        graph: As in `sample`, with `scale` or `mean_photons`, and perhaps `displacement` and `node_weights`.
         squeezing: The r of each input, or r e^(iφ).
         transfer: The amplitudes from the inputs to the detectors, of shape (modes, inputs). It may hold known loss.
         covariance: In xxpp order, at ħ = 2.
@@ -46,6 +49,7 @@ def diagnose(
         blackbird: A script's path or text.
         detector: "pnr" or "threshold". By default a script's measurement decides, and otherwise it is "pnr".
         max_count: Where the detectors are known to saturate. By default the samples decide.
+        dark_counts: Those that the detectors are known to have. Needed only where they outnumber the photons.
         level: The chance that samples of the model itself are called inconsistent.
         seed: Of the simulation that calibrates the p-value.
         output: A folder for the page `diagnosis.html`, and for the fitted noise as `device.yaml`.
@@ -62,12 +66,14 @@ def diagnose(
         >>> diagnose(samples[:, [0, 2, 1, 3, 4]], nx.path_graph(5), scale=0.4)["swaps"]
         [(1, 2)]
     """
-    options = checked(Options, "diagnose", detector=detector, max_count=max_count, level=level, seed=seed)
+    known = {"detector": detector, "max_count": max_count, "dark_counts": dark_counts}
+    options = checked(Options, "diagnose", level=level, seed=seed, **known)
     subject = subject_of(
         graph=graph,
         scale=scale,
         mean_photons=mean_photons,
         displacement=displacement,
+        node_weights=node_weights,
         squeezing=squeezing,
         transfer=transfer,
         covariance=covariance,
@@ -81,7 +87,7 @@ def diagnose(
 
 
 _COMPANIONS = {
-    "graph": ("scale", "mean_photons", "displacement"),
+    "graph": ("scale", "mean_photons", "displacement", "node_weights"),
     "squeezing": ("transfer", "means"),
     "covariance": ("means",),
     "blackbird": (),
@@ -109,7 +115,8 @@ def subject_of(**arguments: Any) -> states.Subject:
         return readers[way](value, **given)
     if ("scale" in given) == ("mean_photons" in given):
         raise InputError("diagnose: give exactly one of scale and mean_photons, as when the samples were drawn.")
-    return states.of_graph(as_graph(value, "1"), checked(EmbeddingSettings, "diagnose", **given))
+    graph = _weighted(value, given.pop("node_weights", None))
+    return states.of_graph(graph, checked(EmbeddingSettings, "diagnose", **given))
 
 
 def distinguish(

@@ -46,6 +46,9 @@ def diagnose(
     blackbird: Annotated[Path | None, typer.Option(help="In place of --graph: the circuit.")] = None,
     detector: Annotated[str | None, typer.Option(help="pnr or threshold, for a file of samples.")] = None,
     max_count: Annotated[int | None, typer.Option(help="Where the detectors are known to saturate.")] = None,
+    dark_counts: Annotated[
+        float | None, typer.Option(help="The known mean of a mode and shot, if they outnumber the photons.")
+    ] = None,
     level: Annotated[float, typer.Option(help="The chance that a true model is called inconsistent.")] = 0.01,
     seed: Annotated[int, typer.Option(help="Of the simulation that calibrates the p-value.")] = 0,
     graphs: Annotated[
@@ -63,7 +66,8 @@ def diagnose(
 
     Give an experiment file, or a file of samples with one of --graph, --squeezing, --covariance and --blackbird.
     """
-    options = checked(Options, "diagnose", detector=detector, max_count=max_count, level=level, seed=seed)
+    known = {"detector": detector, "max_count": max_count, "dark_counts": dark_counts or 0.0}
+    options = checked(Options, "diagnose", level=level, seed=seed, **known)
     state: dict[str, Any] = {"scale": scale, "mean_photons": mean_photons, "displacement": displacement, "means": means}
     state |= {"squeezing": _amounts(squeezing), "transfer": transfer, "covariance": covariance, "blackbird": blackbird}
     folder = output or jobs_dir / "diagnoses" / (file.stem.strip(".") or "samples")
@@ -76,7 +80,7 @@ def diagnose(
             result = diagnose_samples(file, subject, options)
         emit(write_diagnosis(result, file.name, folder) if report else result, as_json, show_diagnosis)
         return
-    _refuse("an experiment file, which says it all", detector=detector, weight=weight, **state)
+    _refuse("an experiment file, which says it all", detector=detector, dark_counts=dark_counts, weight=weight, **state)
     config = load_config(file, overrides or ()).model_copy(update={"sweep": {}})
     study = prepare(config, file.stem, str(file.resolve()), folds=False, progress=BARS)
     with open_session(config, jobs_dir, parallel=False) as (store, _):

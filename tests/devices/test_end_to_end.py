@@ -66,7 +66,7 @@ def test_the_example_script_plays_the_labs_part(cli):
 
     cli("submit", "e.yaml")
     operate("echo 9,9; exit 7")
-    cli("collect", "e.yaml")
+    cli("collect", "e.yaml", "--no-wait", code=1)
     cli("submit", "e.yaml")
     operate("test -f $0/circuit.xbb && printf '1,0\\n0,0\\n2,3\\n'")
     operate("echo never")

@@ -6,8 +6,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import gbs_runner as gbs
 from gbs_runner.devices.device import DoesNotFitError, Job, certificate_for
 from gbs_runner.devices.reference import TAIL, StrawberryFieldsDevice
+from gbs_runner.devices.strawberry import strawberryfields
 from gbs_runner.optics.noise import Noise
 from tests.emulation import program_of
 
@@ -19,6 +21,15 @@ def test_a_bright_state_has_none_of_the_default_cutoffs_bias():
     assert np.array_equal(counts[:, 0], counts[:, 1])
     assert counts.mean() == pytest.approx(math.sinh(1) ** 2, abs=0.22)  # the default cutoff gives 1.06
     assert counts.max() > 5
+
+
+def test_the_default_cutoff_is_diagnosed_as_a_cut_and_not_as_loss():
+    np.random.seed(0)  # noqa: NPY002 (Strawberry Fields has no other source)
+    graph = nx.to_numpy_array(nx.complete_graph(4))
+    counts = strawberryfields().apps.sample.sample(graph, 4, 800, threshold=False)
+    report = gbs.diagnose(counts, graph, mean_photons=4)
+    assert report["verdict"] == "inconsistent" and "cut at 5 photons" in report["findings"][0]
+    assert min(report["transmissions"]) > 0.97
 
 
 def test_shots_do_not_depend_on_how_jobs_are_cut():

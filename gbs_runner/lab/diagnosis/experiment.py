@@ -80,11 +80,11 @@ def diagnose_experiment(
     part, complete, notes = _stored_part(study, store, progress)
     source, programs, profile = Queued(store), part.programs, part.connection.profile
     detector = part.point.config.device.detector
-    options = options.model_copy(update={"detector": detector, "max_count": options.max_count or part.noise.max_count})
+    dark_counts = float(np.mean(part.noise.dark_counts))  # a chip's list is by its own modes, and not by node
+    stated = {"max_count": options.max_count or part.noise.max_count, "dark_counts": dark_counts}
+    options = options.model_copy(update={"detector": detector, **stated})
     chosen = _choose(part, complete, graphs)
-    procedure = replace(
-        options.procedure(float(np.mean(part.noise.dark_counts))), seconds=max(_SECONDS / len(chosen), 1)
-    )
+    procedure = replace(options.procedure(), seconds=max(_SECONDS / len(chosen), 1))
     stored = _Stored(part, programs, source, procedure)
 
     rows: dict[int, GraphSummary] = {}
@@ -210,9 +210,9 @@ def _pooled_contests(outcomes: list[_Outcome]) -> dict[str, Contest]:
     """Each graph counts by how well it can tell the model from the rival."""
     pooled = {}
     for name in dict.fromkeys(name for outcome in outcomes for name in outcome.contests):
-        scores, expected = np.array([outcome.contests[name] for outcome in outcomes if outcome.contests]).T
+        scores, expected, misfits = np.array([outcome.contests[name] for outcome in outcomes if outcome.contests]).T
         size = float(np.linalg.norm(expected))
-        pooled[name] = Contest(scores @ expected / max(size, 1e-300), size)
+        pooled[name] = Contest(scores @ expected / max(size, 1e-300), size, misfits.sum())
     return pooled
 
 

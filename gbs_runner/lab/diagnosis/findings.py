@@ -25,10 +25,11 @@ def verdict(p_value: float, level: float) -> Verdict:
 
 def judge_rivals(contests: Mapping[str, Contest], shots: int, level: float) -> dict[str, Rival]:
     clear = NormalDist().inv_cdf(1 - level)
-    rivals = {}
-    for name, (score, expected) in contests.items():
+    rivals, winners = {}, {name: contest.misfit for name, contest in contests.items() if contest.score < -clear}
+    nearest = min(winners, key=winners.__getitem__, default=None)
+    for name, (score, expected, _) in contests.items():
         if abs(score) > clear:
-            rivals[name] = Rival(preferred="model" if score > 0 else "rival", score=score)
+            rivals[name] = Rival(preferred="model" if score > 0 else "rival", score=score, is_nearest=name == nearest)
         elif expected < 1e-2:
             rivals[name] = Rival(preferred="undecided", score=score)
         else:
@@ -41,8 +42,8 @@ def of_samples(
     found: Examination, explanation: Explanation, rivals: Mapping[str, Rival], names: Sequence[str], level: float
 ) -> list[str]:
     """The likeliest cause comes first."""
-    sentences = [] if found.ceiling is None else [_of_ceiling(found.ceiling)]
-    if found.p_value <= level and "cut" not in found.p_values:
+    sentences = [] if found.ceiling is None else [_of_ceiling(found.ceiling, found.is_bent)]
+    if found.comparison.p_value <= level and not found.is_bent:
         sentences += _of_misfit(found, explanation, names, level)
     lit = found.light.means > 0
     if (explanation.swapped or found).p_value > level and lit.any():
@@ -57,8 +58,13 @@ def of_samples(
     return [*sentences, *of_rivals(rivals)]
 
 
-def _of_ceiling(ceiling: Ceiling) -> str:
+def _of_ceiling(ceiling: Ceiling, is_bent: bool) -> str:
     count, missing = ceiling.count, f"where the model expects about {ceiling.missing:,.0f}"
+    if ceiling.of == "floor":
+        return (
+            f"The shots seem to be selected by their total: none has fewer than {count}, {missing} that do. That "
+            "spoils the fit. Give every shot, the empty ones too."
+        )
     if ceiling.of == "shot":
         seen = f"The samples are cut at {count} photons a shot: no total is higher, {missing} that are."
     elif count == 1:
@@ -67,11 +73,9 @@ def _of_ceiling(ceiling: Ceiling) -> str:
         seen = f"The samples are cut at {count} photons a mode: no count is higher, {missing} that are."
     if ceiling.saturates:
         return f"{seen} Detectors that saturate at {count} would do that, so the model has max_count: {count}."
-    cause = "post-selection or a simulator's limit" if ceiling.of == "shot" else "the cutoff of Strawberry Fields"
-    return (
-        f"{seen} Those shots were dropped or drawn again, as by {cause}. The transmission is fitted to the shots "
-        "below the cut."
-    )
+    cause = "post-selection" if ceiling.of == "shot" else "a detector's range"
+    fit = "One transmission is fitted to the shots below the cut." if is_bent else "They are too few to move the fit."
+    return f"{seen} Those shots were dropped or drawn again, as by {cause} or a simulator's cutoff. {fit}"
 
 
 def _of_misfit(found: Examination, explanation: Explanation, names: Sequence[str], level: float) -> Iterator[str]:
@@ -91,7 +95,10 @@ def _of_misfit(found: Examination, explanation: Explanation, names: Sequence[str
             f"{explanation.transmission.max():.2f}. No loss can add light: check the scale or the squeezing."
         )
     if "light" in failed and not swapped:
-        yield "The modes lack the correlations of this state. Only dark counts could explain most of the counts."
+        yield (
+            "The modes lack the correlations of this state. Only dark counts could explain most of the counts: if the "
+            "detectors are known to have so many, give dark_counts."
+        )
     if tests := [_TESTS[name] for name in failed if name in _TESTS]:
         yield f"No transmissions and dark counts explain the {_joined(tests)}{' as recorded' * bool(swapped)}."
     elif not failed:
@@ -115,8 +122,8 @@ def of_rivals(rivals: Mapping[str, Rival]) -> Iterator[str]:
         )
 
     if names := named("rival"):
-        nearest = min(rivals, key=lambda name: rivals[name].score)
-        yield f"The samples prefer {names} light to the model{f', {nearest} most clearly' * (names != nearest)}."
+        nearest = next(name for name, own in rivals.items() if own.is_nearest)
+        yield f"The samples prefer {names} light to the model{f', and {nearest} fits best' * (names != nearest)}."
     if names := named("model"):
         yield f"The samples prefer the model to {names} light."
     if names := named("undecided", measurable=True):

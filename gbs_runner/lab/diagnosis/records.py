@@ -35,9 +35,13 @@ class Pair(Record):
 
 
 class Cut(Record):
-    """No count of a mode, or no total of a shot, passes `count`, where the model expects `missing` to."""
+    """No count of a mode, or no total of a shot, passes `count`, or as a floor, no total is below it.
 
-    of: Literal["mode", "shot"]
+    Attributes:
+        missing: How many the model expects beyond it.
+    """
+
+    of: Literal["mode", "shot", "floor"]
     count: int
     missing: float
     saturates: bool
@@ -48,11 +52,13 @@ class Rival(Record):
 
     Attributes:
         score: The standard errors by which they are nearer to the model.
+        is_nearest: Whether it fits them best of the rivals that they prefer.
         shots_needed: If undecided, about how many would tell. None where the rival's moments are the model's.
     """
 
     preferred: Literal["model", "rival", "undecided"]
     score: float
+    is_nearest: bool = False
     shots_needed: int | None = None
 
 

@@ -1,7 +1,7 @@
 """The diagnosis of one state's samples."""
 
 import os
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,11 +14,12 @@ from gbs_runner.lab.diagnosis.states import Subject
 from gbs_runner.optics.diagnosis.examination import REPLICATES, Examination, Procedure, examine
 from gbs_runner.optics.diagnosis.explanation import explain
 from gbs_runner.optics.diagnosis.moments import Detectors
-from gbs_runner.optics.noise import PerMode
 from gbs_runner.settings import Count, Settings
 
 _MAX_SPARSE_ENTRIES = 10**9
 _MAX_COUNT = 10**6
+
+_Rate = Annotated[float, Field(ge=0, le=_MAX_COUNT)]
 
 
 class Options(Settings):
@@ -26,12 +27,14 @@ class Options(Settings):
 
     detector: Literal["pnr", "threshold"] | None = None
     max_count: Count | None = Field(None, ge=1, le=_MAX_COUNT)
+    dark_counts: _Rate | tuple[_Rate, ...] = 0.0
     level: float = Field(0.01, ge=0.001, le=0.5)
     seed: Count = Field(0, ge=0)
 
-    def procedure(self, dark_counts: PerMode = 0.0) -> Procedure:
+    def procedure(self) -> Procedure:
         max_count = 1 if self.detector == "threshold" else self.max_count
-        return Procedure(max_count, dark_counts, self.level, self.seed, max(REPLICATES, round(10 / self.level) - 1))
+        replicates = max(REPLICATES, round(10 / self.level) - 1)
+        return Procedure(max_count, self.dark_counts, self.level, self.seed, replicates)
 
 
 def diagnose_samples(samples: Any, subject: Subject, options: Options) -> Diagnosis:
@@ -44,6 +47,11 @@ def diagnose_samples(samples: Any, subject: Subject, options: Options) -> Diagno
         raise InputError(
             f"{place} has shape {counts.shape}, and the state has {subject.state.modes:,} modes. Give a row for each "
             "shot, and a column for each mode."
+        )
+    if isinstance(options.dark_counts, tuple) and len(options.dark_counts) != counts.shape[1]:
+        raise InputError(
+            f"dark_counts has {len(options.dark_counts):,} values, for {counts.shape[1]:,} modes. Give one number, or "
+            "one for each mode."
         )
     if (top := int(counts.max(initial=0))) == 0:
         raise InputError(f"{place} holds no counts, so there is nothing to test. Check the source and the detectors.")

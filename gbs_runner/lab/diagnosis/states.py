@@ -1,20 +1,20 @@
 """The state as a lab knows it: squeezers and a transfer matrix, a covariance matrix, or a Blackbird script."""
 
-import io
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbs_runner.devices.blackbird import read_gates, split_script
-from gbs_runner.devices.gates import MEASUREMENTS, CircuitError, replay
+from gbs_runner.devices.gates import CircuitError
 from gbs_runner.embedding import EmbeddingSettings, embed, naming
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.readers import arrays
 from gbs_runner.graphs.readers.files import explained, read_text, suffix_of
+from gbs_runner.lab.diagnosis.scripts import run_script
 from gbs_runner.optics.diagnosis.examination import check_size
 from gbs_runner.optics.diagnosis.light import GaussianLight
 from gbs_runner.optics.limits import MAX_MEAN_PHOTONS, LimitError
@@ -91,24 +91,10 @@ def of_blackbird(source: Any) -> Subject:
         with explained(Path(source)):
             place, text = str(source), read_text(Path(source))
     try:
-        script = split_script(text)
-        gates = read_gates(script.body, script.first_line)
-    except CircuitError as error:
-        raise InputError(f"{place}: {error} Write the circuit as plain gates, or give its covariance.") from None
-    measured: dict[int, str] = {}
-    for gate in gates:
-        if spent := measured.keys() & gate.modes:
-            raise InputError(f"{place}: {gate.name} acts on mode {min(spent)} after its measurement. Measure last.")
-        if gate.name in MEASUREMENTS:
-            measured |= dict.fromkeys(gate.modes, gate.name)
-    if len(set(measured.values())) != 1:
-        raise InputError(f"{place} needs one kind of measurement. End it with {' or '.join(MEASUREMENTS)}.")
-    modes = 1 + max(max(gate.modes) for gate in gates)
-    _check_size(modes, place)
-    with np.errstate(all="ignore"):  # an overflow is refused below, as too bright
-        light = GaussianLight(*replay(gates, modes)).of_modes(np.array(sorted(measured)))
-    detector = "threshold" if "MeasureThreshold" in measured.values() else "pnr"
-    return Subject(_state(light.covariance, light.centre, place), [str(mode) for mode in sorted(measured)], detector)
+        light, modes, detector = run_script(text)
+    except (CircuitError, LimitError) as error:
+        raise InputError(f"{place}: {error}") from None
+    return Subject(_state(light.covariance, light.centre, place), [str(mode) for mode in modes], detector)
 
 
 def _state(covariance: np.ndarray, means: Any, place: str) -> GaussianState:
@@ -171,11 +157,14 @@ def _read_numbers(path: Path, name: str) -> np.ndarray:
                 raise InputError(f"{path} holds {len(found)} arrays, and none is called {key!r}. Call the {name} so.")
             return found.get(key, next(iter(found.values())))
         text = read_text(path)
+    rows = [row for line in text.splitlines() if (row := line.partition("#")[0].rstrip(" \t,;").replace("i", "j"))]
+    separator = next((mark for mark in ";\t," if any(mark in row for row in rows)), None)
     try:
         with warnings.catch_warnings(action="ignore"):  # of an empty file, which the caller refuses
-            return np.loadtxt(io.StringIO(text.replace(",", " ").replace("i", "j")), complex, ndmin=2)
+            cells = [re.sub(" *([-+]) *", r"\1", row) for row in rows] if separator else rows  # "1 + 2j" is one cell
+            return np.loadtxt(cells, complex, delimiter=separator, quotechar='"', ndmin=2)
     except ValueError as error:
         raise InputError(
-            f"{path} is no table of numbers ({str(error)[:120]}). Give the {name} with no titles, and complex numbers "
-            "as 0.5-0.1j."
+            f"{path} is no table of numbers ({str(error)[:120]}). Give the {name} with no titles, with decimal "
+            "points, and with complex numbers as 0.5-0.1j."
         ) from None

@@ -15,19 +15,23 @@ _SURE = 1e-4
 
 
 class Ceiling(NamedTuple):
-    """No count of a mode, or no total of a shot, passes `count`.
+    """No count of a mode, or no total of a shot, passes `count`. Or it is a floor, which no total is below.
 
     Attributes:
-        missing: How many the model expects above it.
+        missing: How many the model expects beyond it.
         saturates: Whether those were recorded as `count`. Otherwise they were dropped or drawn again.
         p_value: For dropped shots: the chance that the model, saturating or not, would look so.
     """
 
-    of: Literal["mode", "shot"]
+    of: Literal["mode", "shot", "floor"]
     count: int
     missing: float
     saturates: bool = False
     p_value: float = 1.0
+
+    def bends(self, shots: int) -> bool:
+        """Below a mode's ceiling the fit reads clicks, and a few shots less move those by less than shot noise."""
+        return not self.saturates and (self.of != "mode" or self.count == 1 or self.missing > np.sqrt(shots) / 4)
 
 
 def mode_ceiling(counts: np.ndarray, light: GaussianLight, detectors: Detectors) -> Ceiling | None:
@@ -53,11 +57,21 @@ def mode_ceiling(counts: np.ndarray, light: GaussianLight, detectors: Detectors)
 def shot_ceiling(totals: np.ndarray, simulated: np.ndarray) -> Ceiling | None:
     """The largest total, if the `simulated` totals often pass it."""
     top = int(totals.max())
-    above = np.count_nonzero(simulated > top)
-    chance = (len(simulated) / (len(simulated) + len(totals))) ** above
-    if not 0 < top <= _HIGHEST or np.count_nonzero(totals == top) < _LEAST_AT_TOP or chance >= _SURE:
+    return _edge("shot", top, totals, simulated > top)
+
+
+def shot_floor(totals: np.ndarray, simulated: np.ndarray) -> Ceiling | None:
+    """The least total, if the `simulated` totals are often below it, as when empty shots are not saved."""
+    least = int(totals.min())
+    return _edge("floor", least, totals, simulated < least)
+
+
+def _edge(of: Literal["shot", "floor"], count: int, totals: np.ndarray, is_beyond: np.ndarray) -> Ceiling | None:
+    beyond = np.count_nonzero(is_beyond)
+    chance = (len(is_beyond) / (len(is_beyond) + len(totals))) ** beyond
+    if not 0 < count <= _HIGHEST or np.count_nonzero(totals == count) < _LEAST_AT_TOP or chance >= _SURE:
         return None
-    return Ceiling("shot", top, above * len(totals) / len(simulated), False, chance)
+    return Ceiling(of, count, beyond * len(totals) / len(is_beyond), False, chance)
 
 
 def transmission_below(totals: np.ndarray, light: GaussianLight, top: int) -> float:

@@ -48,6 +48,7 @@ class Examination:
     Attributes:
         full: The fit with free dark counts in every mode. `detectors` has them only where they are needed.
         simulated: The shots drawn from the model: 0 if it is too hard to sample.
+        is_bent: Whether so many shots were cut that the rest follow neither the model nor a rival.
     """
 
     light: GaussianLight
@@ -57,6 +58,7 @@ class Examination:
     ceiling: Ceiling | None
     comparison: Comparison
     simulated: int
+    is_bent: bool
 
     @property
     def p_value(self) -> float:
@@ -88,7 +90,7 @@ def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> E
     def fitted(max_count: int | None) -> tuple[Fitter, Fit, Detectors]:
         fitter = Fitter(Observed(blocks, Moments.of(light, max_count)), light)
         full = fitter.fit(light)
-        if max_count is None and _is_lossless(totals, light):
+        if max_count != 1 and _is_lossless(totals, light):
             return fitter, full, _uniform(1.0, light)
         return fitter, full, fitter.simplest(full).detectors
 
@@ -106,10 +108,12 @@ def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> E
         ceiling = ceiling._replace(saturates=False, p_value=np.exp(-ceiling.missing))
 
     reference = simulated()
-    if reference is not None and not (ceiling and ceiling.count == 1):
-        pilot = reference.pilot.clip(max=fitter.moments.max_count or stated)
-        ceiling = ceilings.shot_ceiling(totals, pilot.sum(axis=1)) or ceiling
-    if ceiling is not None and not ceiling.saturates and ceiling.count > 1 and stated != 1:
+    are_clicks = ceiling is not None and ceiling.count == 1 and totals.min() < totals.max()
+    if reference is not None and not are_clicks:
+        pilot = reference.pilot.clip(max=fitter.moments.max_count or stated).sum(axis=1)
+        ceiling = ceilings.shot_floor(totals, pilot) or ceilings.shot_ceiling(totals, pilot) or ceiling
+    is_bent = ceiling is not None and ceiling.bends(len(counts))
+    if ceiling is not None and is_bent and ceiling.of != "floor" and ceiling.count > 1 and stated != 1:
         # Missing shots would pass for loss.
         fitter, full, _ = fitted(None)
         detectors = _uniform(ceilings.transmission_below(totals, light, ceiling.count), light)
@@ -118,7 +122,7 @@ def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> E
     known = per_mode(procedure.dark_counts, light.modes, "dark_counts")
     comparison = compare(fitter, detectors, reference, known, generator, procedure.replicates, procedure.level)
     shots = int(reference.sizes.sum()) if reference else 0
-    return Examination(light, fitter, full, detectors, ceiling, comparison, shots)
+    return Examination(light, fitter, full, detectors, ceiling, comparison, shots, is_bent)
 
 
 def _uniform(transmission: float, light: GaussianLight) -> Detectors:

@@ -35,11 +35,12 @@ def explain(counts: np.ndarray, state: GaussianState, procedure: Procedure, foun
     """Set the model against its rivals, and if it fails, look for the cause."""
     fitter, light, transmission = found.fitter, found.light, found.detectors.transmission
     contests = against_rivals(found, procedure.level)
-    if found.p_value > procedure.level or "cut" in found.p_values:
+    if found.comparison.p_value > procedure.level or found.is_bent:
         return Explanation(contests, transmission)
 
-    swaps, order = suspects.find_swaps(fitter, light, found.full)
-    if swaps:
+    swaps, order, misfit = suspects.find_swaps(fitter, light, found.full)
+    # Swaps can bring the model a little nearer to other light, too.
+    if swaps and misfit < min(contest.misfit for contest in contests.values()):
         swapped = examine(counts[:, np.argsort(order)], state, procedure)
         if swapped.p_value > procedure.level or swapped.full.misfit < found.full.misfit / 4:
             moved = np.flatnonzero(order != np.arange(light.modes)).tolist()
@@ -55,7 +56,7 @@ def explain(counts: np.ndarray, state: GaussianState, procedure: Procedure, foun
 
 def against_rivals(found: Examination, level: float) -> dict[str, suspects.Contest]:
     """Empty for samples that were cut, which follow neither the model nor a rival."""
-    if "cut" in found.p_values:
+    if found.is_bent:
         return {}
     # A model that was fitted by putting its light out is no longer the model.
     detectors = found.fitter.matched(found.light) if found.p_values["light"] <= level else found.full.detectors

@@ -16,10 +16,15 @@ _REFITTED_MODES = 64
 
 
 class Contest(NamedTuple):
-    """By how many standard errors the samples are nearer to the model than to a rival, and would be if it held."""
+    """By how many standard errors the samples are nearer to the model than to a rival, and would be if it held.
+
+    Attributes:
+        misfit: The rival's own, which ranks the rivals.
+    """
 
     score: float
     expected_score: float
+    misfit: float
 
 
 def contests(fitter: Fitter, light: GaussianLight, detectors: Detectors) -> dict[str, Contest]:
@@ -27,11 +32,14 @@ def contests(fitter: Fitter, light: GaussianLight, detectors: Detectors) -> dict
     observed, ours = fitter.observed, fitter.moments.expected(light, detectors)
     results = {}
     for name, rival in rivals_of(light).items():
-        theirs = fitter.moments.expected(rival, fitter.fit(rival).detectors)
+        fit = fitter.fit(rival)
+        theirs = fitter.moments.expected(rival, fit.detectors)
         direction = fitter.weights * (ours - theirs)
         distance = direction @ (ours - theirs)
         error = max(observed.error_of(direction), np.sqrt(distance), 1e-3)
-        results[name] = Contest(direction @ (observed.values - (ours + theirs) / 2) / error, distance / 2 / error)
+        score = direction @ (observed.values - (ours + theirs) / 2) / error
+        # Any light passes for independent once dark counts replace it, so the others pay for their transmissions.
+        results[name] = Contest(score, distance / 2 / error, fit.misfit + 2 * light.modes * (name != "independent"))
     return results
 
 
@@ -50,8 +58,8 @@ def modes_at_fault(moments: Moments, comparison: Comparison) -> list[int]:
     return sorted(blamed)
 
 
-def find_swaps(fitter: Fitter, light: GaussianLight, fit: Fit) -> tuple[list[tuple[int, int]], np.ndarray]:
-    """Exchanges of two columns that each take much of the misfit away, and the mode that each column then shows.
+def find_swaps(fitter: Fitter, light: GaussianLight, fit: Fit) -> tuple[list[tuple[int, int]], np.ndarray, float]:
+    """Exchanges of two columns that each take much of the misfit away, the mode that each column shows, and the rest.
 
     Free transmissions hide a swap from the means, so every candidate is fitted anew and judged by what is left.
     """
@@ -67,7 +75,7 @@ def find_swaps(fitter: Fitter, light: GaussianLight, fit: Fit) -> tuple[list[tup
             break
         swaps.append(swap)
         order, misfit = swapped, least
-    return swaps, order
+    return swaps, order, misfit
 
 
 def _promising(fitter: Fitter, light: GaussianLight) -> list[tuple[int, int]]:
