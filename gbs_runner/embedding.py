@@ -50,13 +50,18 @@ class EmbeddingSettings(Settings):
         return self.scale in ("auto", "edges")
 
 
+def short_name(graph: Graph) -> str:
+    """For after the word "graph", with which the names of graphs from memory already begin."""
+    return graph.name.removeprefix("graph ")
+
+
 @contextmanager
 def naming(graph: Graph) -> Iterator[None]:
     """Add the graph's name to a refusal."""
     try:
         yield
     except LimitError as error:
-        raise InputError(f"Graph {graph.name}: {error}") from None
+        raise InputError(f"Graph {short_name(graph)}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +124,7 @@ def require_one_each(setting: str, values: PerMode, graphs: Sequence[Graph]) -> 
     for graph in graphs if isinstance(values, tuple) else ():
         if graph.nodes != np.size(values):
             raise InputError(
-                f"Graph {graph.name} has {graph.nodes:,} nodes, and {setting} lists {np.size(values):,} values. "
+                f"Graph {short_name(graph)} has {graph.nodes:,} nodes, and {setting} lists {np.size(values):,} values. "
                 "Give one number for all modes, or one for each node."
             )
 
@@ -130,7 +135,7 @@ def _with_node_weights(graph: Graph) -> Graph:
         return graph
     weights = graph.weights * graph.node_weights[graph.edges].prod(axis=1)
     if not np.isfinite(weights).all():
-        raise InputError(f"Graph {graph.name}: its node weights times its edge weights overflow. Rescale them.")
+        raise InputError(f"Graph {short_name(graph)}: its node weights times its edge weights overflow. Rescale them.")
     kept = weights != 0
     labels = None if graph.edge_labels is None else graph.edge_labels[kept]
     return replace(graph, edges=graph.edges[kept], weights=weights[kept], edge_labels=labels, node_weights=None)

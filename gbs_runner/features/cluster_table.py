@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gbs_runner.embedding import Embedded, naming
+from gbs_runner.embedding import Embedded, naming, short_name
 from gbs_runner.errors import InputError
 from gbs_runner.features.cluster_keys import cluster_keys, first_keys
-from gbs_runner.features.cluster_size import computable_size
+from gbs_runner.features.cluster_size import too_much_work
 from gbs_runner.features.colourings import Colouring
 from gbs_runner.features.recipe import BANDS, LINEAR_WEIGHTS
-from gbs_runner.features.table import Block, Tally
+from gbs_runner.features.table import Block, Tally, run_starts
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.optics.clusters.probabilities import cluster_probabilities
 from gbs_runner.optics.clusters.sets import Adjacency, Sets, clicked_sets, connected_sets
@@ -36,7 +36,7 @@ class Row(NamedTuple):
         """From keys that may repeat, with an amount for each."""
         order = np.argsort(keys)
         keys = keys[order]
-        firsts = np.flatnonzero(np.concatenate([keys[:1] == keys[:1], keys[1:] != keys[:-1]]))
+        firsts = run_starts(keys)
         return cls(keys[firsts], np.sqrt(np.add.reduceat(amounts[order], firsts)).astype(np.float32))
 
 
@@ -76,12 +76,8 @@ class Clusters:
     def _compute(self, noise: Noise | None, embedded: Embedded) -> list[Row]:
         rows = []
         for index, graph in enumerate(embedded.graphs):
-            if computable_size(graph, self.largest, lit=noise is not None) < self.largest:
-                raise InputError(
-                    f"Graph {graph.name} has {graph.nodes:,} nodes and {len(graph.edges):,} edges: too many to compute "
-                    f"its clusters of up to {self.largest} nodes. Sample it with sampling.shots: 100000, leave it "
-                    "out, or train with a lower features.max_nodes."
-                )
+            if reason := too_much_work(graph, self.largest, lit=noise is not None):
+                raise InputError(f"Graph {short_name(graph)}: {reason}.")
             _, amounts, keys = self.occurrences(embedded, index, noise)
             possible = amounts > 0
             rows.append(Row.of(keys[:, possible].ravel(), np.tile(amounts[possible], len(keys))))

@@ -126,6 +126,10 @@ class FeatureKind(Variant):
             return []
         return [f"The graphs have {' and '.join(unused)}, which {self.kind} ignore. features.kind: labelled uses them."]
 
+    def refusal(self, graph: Graph) -> str | None:
+        """Why a fitted kind cannot take this new graph, if it cannot."""
+        return None
+
     def seconds(self, embedded: Embedded, noise: Noise, shots: int) -> float:
         """Roughly what one core needs for all the graphs' features, besides drawing their shots."""
         return len(embedded.graphs) * (1e-4 + shots * 2e-8)

@@ -11,7 +11,7 @@ from pydantic import Field
 from gbs_runner.embedding import Embedded
 from gbs_runner.features import recipe
 from gbs_runner.features.attributes import Standard, attribute_block, shared_attributes, standard_of
-from gbs_runner.features.cluster_size import MAX_EXACT_NODES, affordable_size, typical_work
+from gbs_runner.features.cluster_size import MAX_EXACT_NODES, affordable_size, too_much_work, typical_work
 from gbs_runner.features.colourings import Colouring, paint
 from gbs_runner.features.fragments import Fragment
 from gbs_runner.features.kind import FeatureKind, Needs, Shares, fitted_field
@@ -119,6 +119,9 @@ class Labelled(FeatureKind):
             elif not shared_attributes(graphs):
                 notes.append("The nodes' attributes are not used, as the graphs do not all have the same ones.")
         return notes
+
+    def refusal(self, graph: Graph) -> str | None:
+        return too_much_work(graph, self._chosen.largest, lit=True) if self.exact else None
 
     def seconds(self, embedded: Embedded, noise: Noise, shots: int) -> float:
         graphs = embedded.graphs

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gbs_runner.embedding import short_name
 from gbs_runner.errors import InputError
 from gbs_runner.features.kind import Needs
 from gbs_runner.graphs.graph import Graph
@@ -35,18 +36,19 @@ def require(trained: Needs, graphs: Sequence[Graph]) -> None:
             given = _given(graph, field)
             if given is None or given == wanted:
                 continue
+            called = short_name(graph)
             if not given:
                 raise InputError(
-                    f"The model was trained on graphs with {name}, and graph {graph.name} has none. "
+                    f"The model was trained on graphs with {name}, and graph {called} has none. "
                     f"Give graphs like those of training: {remedy}."
                 )
             if wanted:
                 raise InputError(
-                    f"The model was trained on graphs with {wanted} {name}, and graph {graph.name} has {given}. "
+                    f"The model was trained on graphs with {wanted} {name}, and graph {called} has {given}. "
                     f"Give the same ones: {remedy}."
                 )
             if field.endswith("labels"):  # they would rename every feature, where other extras are just not read
                 raise InputError(
-                    f"The model was trained on graphs without {name}, and graph {graph.name} has them. "
+                    f"The model was trained on graphs without {name}, and graph {called} has them. "
                     "Leave them out, or train on graphs that have them."
                 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gbs_runner.embedding import Embedded
+from gbs_runner.embedding import Embedded, short_name
 from gbs_runner.errors import InputError
 from gbs_runner.features.histograms import Histogram
 from gbs_runner.features.kind import fitted_field
@@ -60,7 +60,8 @@ def _evaluate(shared: tuple[Series, int, float], embedded: Embedded) -> np.ndarr
         return series(scaled, max_photons, float(np.max(embedded.displacement)), loss)
     except LimitError as error:
         index = getattr(error, "index", None)
-        raise InputError(str(error) if index is None else f"Graph {embedded.graphs[index].name}: {error}") from None
+        where = "" if index is None else f"Graph {short_name(embedded.graphs[index])}: "
+        raise InputError(f"{where}{error}") from None
 
 
 class PhotonHistogram(Histogram):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,19 @@ lazy from gbs_runner.features.kind import FeatureKind
 # Aliases are read late, so naming these types imports nothing.
 type Matrix = np.ndarray | sparse.csr_array
 type _Kind = FeatureKind
+
+_ROWS_AT_ONCE = 2_000
+
+
+def run_starts(ascending: np.ndarray) -> np.ndarray:
+    """Where each value first stands."""
+    return np.flatnonzero(np.concatenate([ascending[:1] == ascending[:1], ascending[1:] != ascending[:-1]]))
+
+
+def _distinct(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """As `np.unique` of them all, whose hash table is several times slower than this sort."""
+    ascending = np.sort(np.concatenate(arrays))
+    return ascending[run_starts(ascending)]
 
 
 class Tally(NamedTuple):
@@ -88,9 +102,9 @@ class Block:
     def of_rows(cls, name: str, keys: Sequence[np.ndarray], values: Sequence[np.ndarray]) -> Block:
         """A sparse block, from each graph's ascending keys and their values."""
         starts = np.cumsum([0, *map(len, keys)])
-        groups = range(0, len(keys), 2_000)  # a few graphs at a time, so that the keys are never all copied
-        columns = np.unique(np.concatenate([np.unique(np.concatenate(keys[at : at + 2_000])) for at in groups]))
-        places = np.concatenate([np.searchsorted(columns, row).astype(np.int32) for row in keys])
+        groups = list(batched(keys, _ROWS_AT_ONCE, strict=False))  # so that the keys are never all copied
+        columns = _distinct([_distinct(group) for group in groups])
+        places = np.concatenate([columns.searchsorted(np.concatenate(group)).astype(np.int32) for group in groups])
         starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
         matrix = sparse.csr_array((np.concatenate(values), places, starts), (len(keys), len(columns)))
         return cls(name, matrix, columns, kernels=("minmax", "rbf"))
