@@ -13,6 +13,7 @@ from gbs_runner.optics.streams import scramble
 
 # A key's top byte is the number of its block, so one sort puts all of a graph's features in order.
 _BLOCK_SHIFT = np.uint64(56)
+_LANES = 4  # so many colourings are hashed side by side, in vector registers
 _BAND_STARTS = np.array(list(BANDS.values()))
 
 
@@ -23,11 +24,15 @@ def first_keys(blocks: int) -> np.ndarray:
 
 def cluster_keys(graph: Graph, adjacency: Adjacency, sets: Sets, colourings: Sequence[Colouring]) -> np.ndarray:
     """Of shape (colourings, sets)."""
-    return _keys(*paint(graph, colourings), *adjacency, *sets, _BAND_STARTS)
+    keys = np.empty((len(colourings), len(sets.sizes)), np.uint64)
+    bands = _BAND_STARTS.searchsorted(sets.sizes, "right") - 1
+    _fill_keys(keys, *paint(graph, colourings), *adjacency, *sets, bands, len(BANDS))
+    return keys
 
 
 @njit(cache=True, nogil=True)
-def _keys(
+def _fill_keys(
+    keys: np.ndarray,
     colours: np.ndarray,
     bonds: np.ndarray,
     first: np.ndarray,
@@ -35,38 +40,46 @@ def _keys(
     edges: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
-    band_starts: np.ndarray,
-) -> np.ndarray:
+    bands: np.ndarray,
+    band_count: int,
+) -> None:
     """Colour refinement within each set, for enough rounds that a central node has heard from all."""
-    largest, one = members.shape[1], np.uint64(1)
-    keys, ranks = np.empty((len(colours), len(sizes)), np.uint64), np.full(colours.shape[1], largest, np.uint32)
-    links = np.empty((largest * largest + 1, 3), np.uint32)
-    own, around = np.empty(largest, np.uint64), np.empty(largest, np.uint64)
-    for index in range(len(sizes)):
-        size, count, band = sizes[index], 0, -1
-        for start in band_starts:
-            band += start <= size
-        for place in range(size):
-            node = members[index, place]
-            ranks[node] = place
-            for slot in range(first[node], first[node + 1]):
-                links[count, 0], links[count, 1], links[count, 2] = place, ranks[neighbours[slot]], edges[slot]
-                count += ranks[neighbours[slot]] < largest
-        for colouring in range(len(colours)):
+    largest, nodes, lanes = members.shape[1], colours.shape[1], np.uint64(_LANES)
+    ranks, links = np.empty(nodes, np.uint32), np.empty((largest * largest + 1, 3), np.uint64)
+    own, around = np.empty(largest * _LANES, np.uint64), np.empty(largest * _LANES, np.uint64)
+    seeds, factors = np.empty(nodes * _LANES, np.uint64), np.empty(bonds.shape[1] * _LANES, np.uint64)
+    ranks[:] = largest
+    for start in range(0, len(keys), _LANES):
+        for lane in range(_LANES):
+            colouring = min(start + lane, len(keys) - 1)
+            for node in range(nodes):
+                seeds[node * _LANES + lane] = scramble(colours[colouring, node])
+            for edge in range(bonds.shape[1]):
+                factors[edge * _LANES + lane] = bonds[colouring, edge] | np.uint64(1)
+        for index in range(len(sizes)):
+            size, count = np.uint64(sizes[index]), np.uint64(0)
             for place in range(size):
-                own[place] = around[place] = scramble(colours[colouring, members[index, place]])
-            for _ in range(size // 2):
+                node = members[index, place]
+                ranks[node] = place
+                for lane in range(lanes):
+                    own[place * lanes + lane] = around[place * lanes + lane] = seeds[node * lanes + lane]
+                for slot in range(first[node], first[node + 1]):
+                    rank = ranks[neighbours[slot]]
+                    links[count, 0], links[count, 1], links[count, 2] = place * lanes, rank * lanes, edges[slot] * lanes
+                    count += np.uint64(rank < largest)
+            for _ in range(sizes[index] // 2):
                 for link in range(count):
-                    i, j, bond = links[link, 0], links[link, 1], bonds[colouring, links[link, 2]] | one
-                    around[i] += own[j] * bond
-                    around[j] += own[i] * bond
+                    i, j, edge = links[link, 0], links[link, 1], links[link, 2]
+                    for lane in range(lanes):
+                        around[i + lane] += own[j + lane] * factors[edge + lane]
+                        around[j + lane] += own[i + lane] * factors[edge + lane]
+                for at in range(size * lanes):
+                    own[at] = around[at] = scramble(around[at])
+            for lane in range(min(_LANES, len(keys) - start)):
+                total = np.uint64(0)
                 for place in range(size):
-                    own[place] = around[place] = scramble(around[place])
-            total = np.uint64(0)
+                    total += own[place * lanes + np.uint64(lane)]
+                block = np.uint64((start + lane) * band_count + bands[index])
+                keys[start + lane, index] = block << _BLOCK_SHIFT | total >> np.uint64(8)
             for place in range(size):
-                total += own[place]
-            block = np.uint64(colouring * len(band_starts) + band)
-            keys[colouring, index] = block << _BLOCK_SHIFT | total >> np.uint64(8)
-        for place in range(size):
-            ranks[members[index, place]] = largest
-    return keys
+                ranks[members[index, place]] = largest
