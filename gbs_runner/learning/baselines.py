@@ -68,7 +68,8 @@ class Contest:
         By default the learner is the experiment's if that is least squares, and otherwise the SVM.
         """
         if model is None:
-            kind = self.model.kind if self.model.kind in (None, "least_squares") else "svm"
+            ours = make_learner(self.model, self.problems[0], self.regressor)
+            kind = "least_squares" if ours.name == "least_squares" else "svm"
             model = ModelSettings(kind=kind, class_weight=self.model.class_weight)
         rivals = [
             self._on_kernel(Kernel(terms, self.seed, self.executor, landmarks=landmarks), model) for terms in candidates

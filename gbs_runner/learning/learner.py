@@ -165,10 +165,10 @@ def widened(scores: np.ndarray, problem: Problem, fold: Fold) -> np.ndarray:
     return wide
 
 
-def make_learner(model: ModelSettings, problem: Problem, regressor: str = "svm") -> Learner:
-    """The learner of the settings. If they name none, it is the SVM for classes and `regressor` for numbers."""
+def make_learner(model: ModelSettings, problem: Problem, usual: str = "svm") -> Learner:
+    """The learner of the settings, or else the features' `usual` one. A grid with no kind is the SVM's."""
     classifies = problem.classes is not None
-    methods, kind = LEARNERS if classifies else REGRESSORS, model.kind or ("svm" if classifies else regressor)
+    methods, kind = LEARNERS if classifies else REGRESSORS, model.kind or ("svm" if model.grid else usual)
     if kind not in methods:
         raise InputError(f"model.kind {kind} only classifies. For a regression use {' or '.join(REGRESSORS)}.")
     weighted = problem.metric != "accuracy" if model.class_weight == "auto" else model.class_weight == "balanced"

@@ -19,7 +19,7 @@ class ModelSettings(Settings):
 
     kind: ModelKind | None = None
     """See [learners](learners.md). A regression takes `svm` (SVR) or `least_squares` (kernel ridge). By default `svm`,
-    or `least_squares` above 3,000 graphs and for a regression on labelled features."""
+    or `least_squares` for labelled features and above 3,000 graphs. A `grid` with no kind is for `svm`."""
     kernel: KernelKind | list[KernelKind] | None = None
     """One kernel, or a list to average. By default `rbf`; labelled features have their own for each block."""
     standardise: bool = True

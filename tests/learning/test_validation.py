@@ -141,6 +141,11 @@ def test_large_datasets_get_least_squares_and_are_told(graphs, model, name, note
     assert (learner.name, bool(learner.notes)) == (name, noted)
 
 
+@pytest.mark.parametrize(("model", "name"), [({}, "least_squares"), ({"kind": "svm"}, "svm"), ({"grid": [1]}, "svm")])
+def test_the_features_choose_the_learner_unless_the_settings_do(model, name):
+    assert make_learner(ModelSettings(**model), problem_of([0, 1] * 15), "least_squares").name == name
+
+
 def test_landmarks_take_over_where_a_gram_matrix_is_too_large(monkeypatch):
     monkeypatch.setattr("gbs_runner.learning.kernels.LANDMARKS", 300)
     values = np.random.default_rng(0).normal(size=(6_500, 2))
