@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy from rdkit.Chem.Scaffolds import MurckoScaffold
 
 from gbs_runner.errors import InputError, missing_extra
 from gbs_runner.graphs.graph import Graph
 
 try:
     from rdkit import Chem, rdBase
-    from rdkit.Chem.Scaffolds import MurckoScaffold
 except ImportError:
     raise missing_extra("Reading molecules", "molecules") from None
 
@@ -99,7 +99,7 @@ def _graph(molecule: Any, name: str, smiles: str | None = None) -> Graph:
         Chem.SanitizeMol(molecule, _STEPS)
     except (ValueError, RuntimeError) as error:
         raise MoleculeError(" ".join(str(error).split())[:200]) from None
-    labels, properties = [], []
+    labels, properties = [], list[int]()
     for atom in map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())):
         if (element := atom.GetAtomicNum()) != 1:
             labels.append(_atom_label(element, atom.GetFormalCharge()))

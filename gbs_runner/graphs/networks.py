@@ -196,12 +196,12 @@ def _weights(items: Iterable[tuple], attribute: str, default: float | None, plac
 
 def measurements_apart(graphs: list[Graph], notes: list[str]) -> list[Graph]:
     """Node labels that are all numbers, some with a fraction, become attributes. As classes, no two would be alike."""
-    labels = [graph.node_labels for graph in graphs if graph.nodes]
+    labels: list[Any] = [graph.node_labels for graph in graphs if graph.nodes]
     if not labels or any(own is None for own in labels):
         return graphs
     try:
-        float(labels[0][0])  # type: ignore[index]
-        distinct, which = np.unique(np.concatenate(labels), return_inverse=True)  # type: ignore[arg-type]
+        float(labels[0][0])
+        distinct, which = np.unique(np.concatenate(labels), return_inverse=True)
         values = distinct.astype(np.float64)[which]
     except ValueError:
         return graphs

@@ -110,9 +110,9 @@ def test_a_graph_column_splits_an_edge_list(write):
     ("text", "message"),
     [
         ("boss,worker\nAnn,Bo\nBo,Cy\n", "line 1.*may be an edge or a header"),
-        ("source,target\nAnn,Bo\nCy,\n", "line 3 lacks one of the edge's two nodes"),
+        ("source,target\nAnn,Bo\nCy,\n", "line 3 has '' where a name"),
         ("1,2,5\n2,3,1\n1,3,2\n", "3 edges or a square matrix"),
-        ("source,target\nAnn,Bo\nCy,ANN\n", "line 3: is 'ANN' the node 'Ann'"),
+        ("source,target\nAnn,Bo\nCy,ANN\n", "line 3: is 'ANN' the same as 'Ann'"),
         (ROWS[1:], "first entry of the matrix is missing"),
         ("0,1,0\n1,0,1\n", "2 rows and 3 columns"),
         ("0,1,0,0\n1,0,0,0\n", "2 rows and 4 columns"),

@@ -18,7 +18,7 @@ from gbs_runner.errors import InputError
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers.files import BINARY_TABLES, lines_of, read_text, suffix_of
 from gbs_runner.graphs.readers.table import SAMPLE, Row, RowTest, Table, filled, mostly_numbers
-from gbs_runner.graphs.values import is_number
+from gbs_runner.graphs.values import is_missing, is_number
 lazy from gbs_runner.graphs.readers.frames import file_table
 
 SPACES = " "  # stands for any run of white space
@@ -135,11 +135,11 @@ class TextTable(Table):
 
     def _is_comment(self, line: int, cells: list[str]) -> bool:
         """Whether a row that starts with # or % cannot be data. Where it could be either, the user says which."""
-        if self.comments is not None:
-            return self.comments
+        if self.comments is not None or is_missing(cells[0]):
+            return bool(self.comments) and not is_missing(cells[0])  # a spreadsheet's #N/A
         is_row, mark = len(cells) == self.width > 1, cells[0].split()[0]
         is_name = mark not in _MARKS and (self.separator != SPACES or self._has_marked_names)
-        if mark.casefold() == "#n/a" or (is_row and (is_name or (self.separator != SPACES and mark == cells[0]))):
+        if is_row and (is_name or (self.separator != SPACES and mark == cells[0])):
             return False  # "#12,CCO,1" and "#,smiles,label" are rows of a table
         is_among_data = line > self._first and cells[0] not in _MARKS
         is_prose = mark != cells[0] and (len(cells[0].split()) > 2 or not any(cells[1:]))

@@ -1,9 +1,11 @@
 """Edge lists: two nodes on each row. Every other column is given a meaning, or is named as unused."""
 
 import ast
+import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +16,14 @@ from gbs_runner.graphs.networks import unused_attributes
 from gbs_runner.graphs.options import DatasetOptions
 from gbs_runner.graphs.readers import edge_layout
 from gbs_runner.graphs.readers.delimited import TextTable, open_table
-from gbs_runner.graphs.readers.files import BINARY_TABLES, lines_of, parsing, read_text, stem_of, suffix_of
-from gbs_runner.graphs.readers.nodes import number_nodes
+from gbs_runner.graphs.readers.files import BINARY_TABLES, lines_of, read_text, stem_of, suffix_of
+from gbs_runner.graphs.readers.nodes import number_names
 from gbs_runner.graphs.readers.reading import Reading, accept_options
-from gbs_runner.graphs.readers.table import Table
+from gbs_runner.graphs.readers.table import Row, Table
 from gbs_runner.graphs.values import as_text, find_name, is_number, parse_numbers, simplified
 
 _GRAPH_TITLE = re.compile(r"(graph|network|molecule|mol|compound)(id|name|index|number)?")
+_DICT = re.compile(r"(?m)^(?>.+?[ \t](?=\{['\"}]))(.*\})[ \t]*$")
 _FLAGS = {"yes": "1", "no": "0", "true": "1", "false": "0", "y": "1", "n": "0", "present": "1", "absent": "0"}
 
 
@@ -29,31 +32,40 @@ def open_edges(path: Path, options: DatasetOptions) -> tuple[Table, DatasetOptio
     if suffix_of(path) in BINARY_TABLES:
         return open_table(path, options), options
     text = read_text(path)
-    if konect := re.match(r"(?i)\s*% *(sym|asym|bip)\b", text):
-        update = {"format": "konect", "bipartite": options.bipartite or konect[1].lower() == "bip"}
-        text, options = text.replace("\t", " "), options.model_copy(update=update | {"header": False, "comments": True})
-    if re.search(r"(?m)[ \t]\{(?:['\"].*)?\}[ \t]*$", text[:4096]):
+    if konect := re.search(r'(?im)^"?% *(sym|asym|bip)\b', text[:1024]):
+        update = {"format": "konect", "header": False, "comments": True}
+        text = re.sub(r"(?m)^(?=.)", "%", text[: konect.start()]) + text[konect.start() :].replace("\t", " ")
+        options = options.model_copy(update=update | {"bipartite": options.bipartite or konect[1].lower() == "bip"})
+    if _DICT.search(text[:4096]):
         return _spread_dicts(path, text), options
     return TextTable(path, text, options), options
 
 
 def _spread_dicts(path: Path, text: str) -> Table:
     """networkx's `1 2 {'weight': 3}`, with a column for each key. Its own reader would cut a name at any #."""
-    parsed: dict[str, dict] = {"{}": {}}
-    rows = []
-    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
-        if line and (not line.startswith("#") or line.endswith("}")):
-            *nodes, literal = [*line.split("\t" if "\t" in line else None, 2), "{}"][:3]
-            if literal not in parsed or len(nodes) != 2:
-                with parsing(f"{path}, line {number}", "two nodes and a plain dict"):  # NumPy prints np.float64(0.5)
-                    _first, _second = nodes
-                    parsed[literal] = {**ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", literal[:10_000]))}
-            rows.append((number, nodes, parsed[literal]))
-    names = list(dict.fromkeys(name for values in parsed.values() for name in values))
+    parsed = {literal: _plain_dict(literal) for literal in dict.fromkeys(_DICT.findall(text))}
+    names = list(dict.fromkeys(name for values in parsed.values() for name in values or ()))
     if len(names) > 100:
         raise InputError(f"{path} has {len(names):,} edge attributes, and the limit is 100. Keep those that you need.")
-    spread = [(line, [*nodes, *(str(own.get(name, "")) for name in names)]) for line, nodes, own in rows]
-    return Table(path, lambda: spread, True, "line", ["source", "target", *map(str, names)])
+
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(map(str.strip, lines_of(text)), 1):
+            if line and (line[0] != "#" or line[-1] == "}"):
+                cells = line.split("\t" if "\t" in line else None, 2)
+                if len(cells) < 2 or (values := parsed.get(cells.pop()) if cells[2:] else {}) is None:
+                    raise InputError(f"{path}, line {number}: {line[:60]!r} is not two nodes and a dict. Correct it.")
+                yield number, cells + [str(values.get(name, "")) for name in names]
+
+    return Table(path, rows, True, "line", ["source", "target", *map(str, names)])
+
+
+def _plain_dict(literal: str) -> dict | None:
+    try:
+        return json.loads(literal.replace("'", '"') if '"' not in literal and "\\" not in literal else "")
+    except ValueError, RecursionError:  # JSON is ten times as fast, but knows neither True nor np.float64(0.5)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return {**ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", literal[:10_000]))}
+    return None
 
 
 def read_table(table: Table, options: DatasetOptions) -> Reading:
@@ -63,23 +75,25 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
     if not table.head or not (columns := edge_layout.read_columns(table, options))[0]:
         return reading
     ends, by_graph, others = _roles(table, columns, options)
-    sources, targets = (columns[at] for at in ends)
+    cells = list(chain.from_iterable(zip(*(columns[at] for at in ends), strict=True)))
+    node_names, pairs = number_names(cells, lambda index: table.place_of_row(index // 2))
+    names, owners, pairs = [stem_of(Path(table.path))], np.zeros(len(cells) // 2, np.int64), pairs.reshape(-1, 2)
     if options.bipartite:
-        sources, targets = [cell and f"left {cell}" for cell in sources], [cell and f"right {cell}" for cell in targets]
-    node_names, pairs = number_nodes(sources, targets, table.place_of_row)
-    names, sizes, owners = [stem_of(Path(table.path))], np.array([len(node_names)]), [0] * len(pairs)
+        pairs[:, 1] += len(node_names)
+        node_names = [f"{side} {name}" for side in ("left", "right") for name in node_names]
     if by_graph is not None:
-        if "" in (cells := columns[by_graph]):
-            raise InputError(f"{table.place_of_row(cells.index(''))} does not name its graph. Fill in every row.")
-        names = list(dict.fromkeys(cells))
-        owners, known = list(map(dict(zip(names, count())).__getitem__, cells)), len(node_names)
-        nodes, pairs = np.unique(pairs + known * np.c_[owners], return_inverse=True)  # each graph has its own nodes
-        sizes, node_names = np.bincount(nodes // known), [node_names[node] for node in (nodes % known).tolist()]
+        names, owners = number_names(columns[by_graph], table.place_of_row)
+        order = np.argsort(np.unique(owners, return_index=True)[1])  # as they appear, even if they are numbers
+        names, owners = [names[at] for at in order], np.argsort(order)[owners]
+    nodes, known = np.arange(len(node_names)), len(node_names)
+    if options.bipartite or by_graph is not None:  # each graph has those nodes that its own rows name
+        nodes, pairs = np.unique(pairs + known * owners[:, np.newaxis], return_inverse=True)
+    sizes, node_names = np.bincount(nodes // known), [node_names[node] for node in (nodes % known).tolist()]
 
     weight = options.weight and find_name(options.weight, others, "weight", table.path)
     label = options.edge_label and find_name(options.edge_label, others, "edge_label", table.path)
     unused = {name: cells for name, cells in others.items() if name not in (weight, label)}
-    _take_graph_columns(reading, unused, owners, options)
+    _take_graph_columns(reading, unused, owners.tolist(), options)
     label = label or next((name for name in unused if simplified(name) in ("label", "edgelabel")), None)
     weights = parse_numbers(_as_numbers(others[weight]), table.place_of_row) if weight else None
     labels = text_array(list(map(as_text, others[label])), str(table.path)) if label and any(others[label]) else None

@@ -56,9 +56,9 @@ def _sheet(path: Path, content: bytes, options: DatasetOptions) -> Table:
     if zipfile.is_zipfile(stream := io.BytesIO(content)):
         with zipfile.ZipFile(stream) as archive:
             for part in unzip(archive, archive.namelist(), path):  # the library allocates up to the farthest cell
-                rows = max(map(int, re.findall(rb'<(?:\w+:)?c r="[A-Z]+(\d{1,12})"', part)), default=0)
+                last = max(map(int, re.findall(rb'<(?:\w+:)?c r="[A-Z]+(\d{1,12})"', part)), default=0)
                 letters = max(map(len, re.findall(rb'<(?:\w+:)?c r="([A-Z]+)', part)), default=0)
-                _check_size(path, rows * (1, 26, 702, 16_384)[min(letters, 3)])
+                _check_size(path, last * (1, 26, 702, 16_384)[min(letters, 3)])
     book = fastexcel.read_excel(content)
     names = book.sheet_names if options.sheet is None else [find_name(options.sheet, book.sheet_names, "sheet", path)]
     names = [name for name in names if book.load_sheet(name, header_row=None, dtypes="string").height] or names[:1]

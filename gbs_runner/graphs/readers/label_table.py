@@ -78,10 +78,7 @@ def _match(reading: Reading, table: Table, keys: set[str]) -> tuple[int | None, 
             raise InputError(f"{reading.path} has {most} graphs called {name!r}. Rename them, to give each its label.")
         return best, names, list(map(spelling, columns[best]))
     if not reading.numbered:
-        raise InputError(
-            f"No column of {table.path} names the graphs of {reading.path}, which are called {listed(names, 3)}. "
-            "Add a column `name` beside the labels."
-        )
+        raise InputError(f"No column of {table.path} names the graphs, such as {listed(names, 3)}. Add one.")
     numbers = list(map(str, range(count + 1)))
     for at in sorted(range(len(titles)), key=lambda at: not has_title[at]):
         is_key = len(titles) > 1 and (has_title[at] or (at == 0 and len(distinct[0]) == rows))

@@ -81,10 +81,8 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
         values = values[1:]  # the columns' numbers, as pandas writes them
         table.note(table.head[0][0], "read as the header")
     if values.shape[0] != values.shape[1]:
-        raise InputError(
-            f"{path} has {values.shape[0]:,} rows and {values.shape[1]:,} columns of numbers, but an adjacency matrix "
-            "is square. If it lists edges, set `format: edgelist`."
-        )
+        shape = "{:,} rows and {:,} columns of numbers".format(*values.shape)
+        raise InputError(f"{path} has {shape}, but a matrix is square. If it lists edges, set `format: edgelist`.")
     if is_indexed:
         row_names = [cells[0] for _, cells in table.rows()]
         if len(set(row_names)) < len(row_names) or any(is_number(name) and "." in name for name in row_names):

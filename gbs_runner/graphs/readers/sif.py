@@ -14,7 +14,7 @@ def read(path: Path) -> list[Network]:
     nodes: dict = {}
     edges: list[Edge] = []
     for number, line in enumerate(lines_of(text), 1):
-        cells = [cell.strip() for cell in line.rstrip().split(separator)] if line.strip() else []
+        cells = list(map(str.strip, line.rstrip().split(separator))) if line.strip() else []
         if len(cells) == 2 or "" in cells:
             raise InputError(f"{path}, line {number}: {line.strip()[:60]!r} is incomplete. Write 'node kind node'.")
         nodes |= {node: {} for node in cells[:1] + cells[2:]}

@@ -69,6 +69,6 @@ def _is_matrix(table: Table) -> bool:
     square = np.array(values[1:] if len(values) == 4 and values[0] == [0, 1, 2] else values)  # pandas's header
     if len(square) == width and (width == 1 or ((square == square.T).all() and not square.diagonal().any())):
         return True
-    if len(values) == width:
+    if len(values) == width and not any(is_number(cell) for row in body[:-width] for cell in row):
         raise InputError(f"{table.path} could be {width} edges or a square matrix. Set `format` to edgelist or matrix.")
     return False

@@ -109,14 +109,14 @@ def _read_structure(indicator: Table, edges: Table, count: int | None) -> tuple[
             raise InputError(f"{table.place_of_row(0)} has {values.shape[1]} values. Give {' and '.join(each)}.")
     owner, pairs = owner[:, 0], pairs.reshape(-1, 2)
     last = min(MAX_GRAPHS, len(owner) + 100_000) if count is None else count
-    for row in np.flatnonzero((owner < 1) | (owner > last)):
+    for row in np.flatnonzero((owner < 1) | (owner > last))[:1].tolist():
         known = "" if count is None else f" There are labels for {count:,} graphs."
         raise InputError(f"{indicator.place_of_row(row)}: a node is in graph {owner[row]}.{known} Use 1 to {last:,}.")
     remedy = f"Number the nodes from 1 to {len(owner):,}, by their line in the graph indicator file."
     for row, end in np.argwhere((pairs < 1) | (pairs > len(owner))):
         raise InputError(f"{edges.place_of_row(row)}: there is no node {pairs[row, end]}. {remedy}")
     graphs = owner[pairs - 1]
-    for row in np.flatnonzero(graphs[:, 0] != graphs[:, 1]):
+    for row in np.flatnonzero(graphs[:, 0] != graphs[:, 1])[:1].tolist():
         joins = "the edge {}, {} joins graph {} and graph {}".format(*pairs[row], *graphs[row])
         raise InputError(f"{edges.place_of_row(row)}: {joins}. {remedy}")
     return owner - 1, pairs - 1
