@@ -200,7 +200,7 @@ def _signed(state: GaussianState, loss: np.ndarray) -> _Method | None:
         return None
     workload = forecast(bound)
     photons = float(workload.brightness.sum())
-    seconds = (_walk_seconds(photons, state.modes) + 4e-8 * photons + 5e-10 * workload.work) / acceptance
+    seconds = (_walk_seconds(photons, state.modes) + 4e-8 * photons + 1.2e-9 * workload.work) / acceptance
     return _Method(lambda: SignedSampler(state, bound, acceptance), seconds, photons, loss, workload, 1 / acceptance)
 
 
@@ -212,7 +212,7 @@ def _chain_overhead(modes: int, photons: float) -> float:
 def _chain(state: GaussianState, loss: np.ndarray) -> _Method:
     workload = forecast(state)
     photons = float(workload.brightness.sum())
-    seconds = _chain_overhead(state.modes, photons) + 4e-9 * workload.work
+    seconds = _chain_overhead(state.modes, photons) + 6e-9 * workload.work
     return _Method(lambda: ChainSampler(state, workload.brightness), seconds, photons, loss, workload)
 
 

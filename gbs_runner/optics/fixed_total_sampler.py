@@ -20,7 +20,7 @@ class FixedTotalSampler:
     def __init__(self, state: GaussianState, photons: int, law: WalkLengths) -> None:
         self.modes, self._photons = state.modes, photons
         modes, most = state.modes, len(law.totals) - 1
-        matrix, loops = state.matrix / law.unit, state.loop_weights() / np.sqrt(law.unit)
+        matrix, loops = state.matrix / law.unit, state.loop_weights / np.sqrt(law.unit)
         # reach[k, end, y] weighs the walks of k steps from y to `end`. Open walks have the extra end `modes`.
         reach = np.empty((most + 1, modes + 1, modes))
         reach[0] = np.vstack([np.eye(modes), loops])

@@ -27,12 +27,13 @@ def first_accepted(
         each = max(1, min(int(0.25 / acceptance + _FEW / count), at_once // count))
         attempts = indices[waiting, None] * _SPACING + np.arange(tried, tried + each, dtype=np.uint64)
         shots, accepted = propose(attempts.ravel())
-        accepted = accepted.reshape(len(waiting), each)
-        done = accepted.any(axis=1)
-        chosen = np.flatnonzero(done) * each + accepted[done].argmax(axis=1)
+        chosen = np.flatnonzero(accepted)
+        if each > 1:
+            chosen = chosen[np.unique(chosen // each, return_index=True)[1]]
+        done = chosen // each
         if 2 * len(chosen) < len(shots):  # otherwise the rejected ones take less room than copying takes time
             shots, chosen = shots.take(chosen), np.arange(len(chosen))
         parts.append(shots)
         rows[waiting[done]] = held + chosen
-        waiting, tried, held = waiting[~done], tried + each, held + len(shots)
+        waiting, tried, held = np.delete(waiting, done), tried + each, held + len(shots)
     return Shots.join(parts).take(rows)

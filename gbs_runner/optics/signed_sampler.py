@@ -16,7 +16,7 @@ from gbs_runner.optics.narrow_clusters import Weights, judge_narrow, new_tree, n
 from gbs_runner.optics.rejection import first_accepted
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState
-from gbs_runner.optics.streams import substream, uniforms
+from gbs_runner.optics.streams import start_shot, substream, uniform
 from gbs_runner.optics.walk_sampler import WalkSampler
 
 _AT_ONCE = 2**16
@@ -40,8 +40,8 @@ class SignedSampler:
         def propose(attempts: np.ndarray) -> tuple[Shots, np.ndarray]:
             # A shot is kept if its chance, divided by the squared ratio of each cluster, stays below 1.
             shots, is_odd = self._walks.draw_with_signs(stream, attempts, self._is_negative)
-            uniform = uniforms(key, attempts)
-            chances, wide = np.where(is_odd, np.inf, uniform / (2 - uniform)), np.empty(len(shots), np.int64)
+            chances, wide = np.empty(len(shots)), np.empty(len(shots), np.int64)
+            _fill_chances(np.empty(1, np.uint64), key, attempts, is_odd, chances)
             arrays = shots.starts, shots.clicked, shots.counts
             if listed := judge_narrow(*arrays, self._weights, tree, chances, wide):
                 self._judge(arrays, wide[:listed], chances)
@@ -60,6 +60,17 @@ class SignedSampler:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _fill_chances(
+    generator: np.ndarray, stream: np.uint64, indices: np.ndarray, is_odd: np.ndarray, chances: np.ndarray
+) -> None:
+    """For a uniform u, u / (2 - u) is below r with probability 2r / (1 + r)."""
+    for shot in range(len(indices)):
+        start_shot(generator, stream, indices[shot])
+        number = uniform(generator)
+        chances[shot] = 1.0 if is_odd[shot] else number / (2 - number)
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def _judge_wide(
     starts: np.ndarray,
     clicked: np.ndarray,
@@ -72,7 +83,7 @@ def _judge_wide(
     chances: np.ndarray,
 ) -> tuple[int, int]:
     """Judge `shots` by elimination. Returns how many are done, and the table that the next one needs, if any."""
-    first, neighbours, couplings, loops, diagonal, _ = weights
+    first, neighbours, couplings, loops, diagonal = weights[:5]
     for done in range(len(shots)):
         shot = shots[done]
         chance = chances[shot]

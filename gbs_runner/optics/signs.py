@@ -9,7 +9,7 @@ def without_signs(state: GaussianState) -> GaussianState | None:
     """The state with B ≥ 0 and γ ≥ 0 that differs from this one only by phases, which no detector sees. Or None."""
     if not state.is_real:
         return None
-    loops = state.loop_weights()
+    loops = state.loop_weights
     if state.matrix.min() >= 0 and loops.min() >= 0:
         return state
     # A phase of i on every mode negates B, but would make γ imaginary.
@@ -38,7 +38,7 @@ def envelope(state: GaussianState) -> tuple[GaussianState, float] | None:
     """The state of |B| and |γ|, and the share of its shots that rejection keeps. None if there is no such state."""
     if not state.is_real:
         return None
-    matrix, loops = np.abs(state.matrix), np.abs(state.loop_weights())
+    matrix, loops = np.abs(state.matrix), np.abs(state.loop_weights)
     bound = GaussianState(matrix, np.zeros(state.modes))
     if state.matrix.min() >= 0:
         vars(bound)["eigenmodes"] = state.eigenmodes

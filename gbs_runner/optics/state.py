@@ -50,6 +50,7 @@ class GaussianState:
         axes[:modes, :modes] = axes[modes:, modes:] = vectors
         return both / (1 - both), self.amplitudes @ axes[:modes], axes
 
+    @cached_property
     def loop_weights(self) -> np.ndarray:
         """γ = α - Bα*."""
         if not self.amplitudes.any():

@@ -16,7 +16,7 @@ _ALIAS_BITS = 50  # which leaves room for tables of 16,384 slots
 
 
 @register_jitable
-def mix[Bits: (np.uint64, np.ndarray)](bits: Bits) -> Bits:
+def mix(bits: np.uint64) -> np.uint64:
     """Scramble 64 bits, one to one."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -50,11 +50,6 @@ def _bits(generator: np.ndarray) -> np.uint64:
 def uniform(generator: np.ndarray) -> float:
     """A number in [0, 1), with 53 random bits."""
     return np.int64(_bits(generator) >> np.uint64(11)) * 2.0**-53
-
-
-def uniforms(stream: np.uint64, indices: np.ndarray) -> np.ndarray:
-    """The first `uniform` of each of these shots."""
-    return (mix(mix(stream + indices * _STEP) + _STEP) >> np.uint64(11)).astype(np.int64) * 2.0**-53
 
 
 def _ziggurat_widths() -> np.ndarray:

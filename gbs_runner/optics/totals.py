@@ -39,7 +39,7 @@ class WalkLengths:
 
 def walk_lengths(state: GaussianState, photons: int, loss: float, most: int) -> WalkLengths | None:
     """The laws given that `photons` survive. None if that is impossible, or may take more than `most` before loss."""
-    eigenvalues, loops = state.eigenmodes[0], state.loop_weights()
+    eigenvalues, loops = state.eigenmodes[0], state.loop_weights
     unit = max(float(eigenvalues[-1]), 1e-30 * float(loops @ loops)) or 1.0
     longest = 2 * photons + 32 if loss else photons
     while photons <= most and loss < 1:

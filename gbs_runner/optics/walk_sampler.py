@@ -32,7 +32,7 @@ class WalkSampler:
         inverse = lapack.dtrtri(factor, lower=False, overwrite_c=True)[0].T  # L⁻¹, where I - B = LLᵀ
         displaced = float(state.amplitudes @ state.amplitudes)
         self._photons = float(np.vdot(inverse, inverse)) - modes + displaced  # a bound: it counts the odd loops too
-        self._tables = _prepare(state.matrix, inverse, np.abs(state.loop_weights()), np.abs(state.amplitudes))
+        self._tables = _prepare(state.matrix, inverse, np.abs(state.loop_weights), np.abs(state.amplitudes))
 
     def draw(self, stream: int, indices: np.ndarray) -> Shots:
         return self._draw(stream, indices, None, None)

@@ -13,9 +13,9 @@ import numpy as np
 from gbs_runner.optics.limits import MAX_COUNT, MAX_ENTRIES, MAX_WORK, WORK_LIMITS, WORK_REMEDY, LimitError
 from gbs_runner.optics.state import GaussianState
 
-_LEVELS = 10.0 ** -np.arange(0, 10.5, 0.5)
+_LEVELS = 10.0 ** -np.array([0, 0.5, *range(1, 11)])
 _PATTERNS_PER_LEVEL = 3
-_TILTS = np.arange(256) / 256
+_TILTS = 1 - np.geomspace(1, 1 / 256, 64)  # as shares of the largest, near which the totals grow fastest
 _LOG_MAX_ENTRIES = float(np.log(MAX_ENTRIES))
 _LITTLE_WORK = 500  # a level's share of the bound that is below this is not worth tightening
 _REMEMBERED_MODES = 2**20
@@ -96,9 +96,11 @@ def _trial_patterns(excess: np.ndarray, shifts: np.ndarray, axes: np.ndarray) ->
     log_tilts = _TILTS * min(np.log1p(1 / max(excess.max(), 1e-9)), 8)
     tilts = np.exp(log_tilts)
     response = 1 / (1 - np.outer(tilts - 1, excess))
-    totals = tilts * (response @ excess / 2 + response**2 @ shifts**2)
+    squares = response**2
+    totals = tilts * (response @ excess / 2 + squares @ shifts**2)
     log_generating = np.log(response).sum(axis=1) / 2 + (tilts - 1) * (response @ shifts**2)
-    spread = np.sqrt(2 * np.pi * np.abs(np.gradient(totals, log_tilts[1])))
+    variances = totals + tilts**2 * (squares @ excess**2 / 2 + 2 * (squares * response) @ (excess * shifts**2))
+    spread = np.sqrt(2 * np.pi * np.abs(variances))
     tails = np.exp(log_generating - totals * log_tilts) / (1 + spread * log_tilts)
 
     found = np.searchsorted(-tails, -_LEVELS * (1 + 1e-9))

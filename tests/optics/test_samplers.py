@@ -214,7 +214,7 @@ def test_both_ways_to_judge_a_proposal_give_the_ratio_of_hafnians(seed, displace
     rng = np.random.default_rng(seed)
     upper = np.triu(rng.uniform(-0.15, 0.15, (7, 7)) * (rng.random((7, 7)) < 0.5), 0 if looped else 1)
     state = GaussianState(upper + upper.T, rng.normal(size=7) * displaced)
-    loops, pattern = state.loop_weights(), rng.integers(0, 4, 7)
+    loops, pattern = state.loop_weights, rng.integers(0, 4, 7)
     while not displaced and abs(loop_hafnian(abs(state.matrix), abs(loops), pattern)) < 1e-14:
         pattern[rng.choice(np.flatnonzero(pattern))] -= 1
     unsigned = loop_hafnian(abs(state.matrix), abs(loops), pattern)
