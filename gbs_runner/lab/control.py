@@ -74,7 +74,7 @@ def retry(study: Study, queue: Queued, *, held: bool, only: Sequence[int] = ()) 
     if not all(point.config.device.draws for point in study.points):
         raise InputError("Imported samples have no jobs to retry. Import their files again.")
     found, work = _planned(study, queue, fall_back=False)
-    released, lost = [], []
+    released, lost = list[Batch](), list[Batch]()
     for hands in _hands(found, work, queue, only):
         again = hands.claim(State.FAILED, State.CANCELLED)
         if held:  # one more look first: the job may have appeared

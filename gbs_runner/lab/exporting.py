@@ -41,6 +41,8 @@ class Exported(Record):
 
 def export(study: Study, queue: Queued, folder: Path, contents: Sequence[str], suffix: str) -> Exported:
     """Write the contents, or by default all that can be had. It buys no shot, and replaces no one else's file."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and an export is a folder. Name another.")
     queue = replace(queue, consent=Consent(pay=False))
     found = plan(without_sweep(study), queue.store, executor=queue.executor, progress=queue.progress)
     (part,), notes = found.parts, list(found.notes)

@@ -27,6 +27,11 @@ def find_files(source: Path, graph: str | None, part: Part) -> list[SampleFile]:
         return [_single_file(source, graph, part)]
     if graph is not None:
         raise InputError(f"--graph {graph} is for a single file, and {source} has a manifest. Give only one.")
+    if source.is_dir() and not (source / MANIFEST).exists():
+        raise InputError(
+            f"{source} has no {MANIFEST} to tie its files to graphs. Name the folder that `gbs-runner export` wrote, "
+            "or import each file with --graph."
+        )
     return _files_in_manifest(source / MANIFEST if source.is_dir() else source, part)
 
 

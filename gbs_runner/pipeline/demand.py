@@ -70,7 +70,7 @@ def wants_of(part: Part) -> Iterator[Want]:
 def make_demands(parts: Sequence[Part], store: Store | None) -> list[Demand]:
     first: dict[str, tuple[Task, Part]] = {}
     wants: dict[str, dict[str, Want]] = {}
-    kept = set()
+    kept: set[str] = set()
     for part in parts:
         for want in wants_of(part):
             first.setdefault(want.task.id, (want.task, part))

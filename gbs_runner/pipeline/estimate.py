@@ -70,8 +70,8 @@ def _bytes_a_shot(part: Part) -> float:
     sizes, fixed = [], part.point.config.sampling.photons if part.connection.simulates else None
     for index in dict.fromkeys(chosen.tolist()):
         nodes = max(part.embedded.graphs[index].nodes, 1)
-        photons = _photons(part.embedded, index) * (1 - np.mean(part.noise.loss))
-        photons = photons + nodes * np.mean(part.noise.dark_counts) if fixed is None else fixed
+        detected = _photons(part.embedded, index) * (1 - np.mean(part.noise.loss))
+        photons = float(detected + nodes * np.mean(part.noise.dark_counts) if fixed is None else fixed)
         clicks = nodes * photons / (nodes + photons)  # of thermal modes
         sizes.append(0.3 + clicks * (math.log2(nodes) + 1.5 + math.log2(1 + photons / nodes)) / 8)
     return float(np.mean(sizes))

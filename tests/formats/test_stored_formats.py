@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gbs_runner as gbs
+from tests.experiments import query
 
 HERE = Path(__file__).parent
 STORES, MODELS = (sorted(file.parent for file in HERE.glob(f"*/{name}")) for name in ("jobs.zip", "model.npz"))
@@ -26,6 +27,14 @@ def test_a_store_and_its_samples_open_whole(folder, tmp_path, lose_database):
         (tmp_path / "store.sqlite").unlink()
     result = gbs.run(folder / "experiment.yaml", tmp_path, report=False)
     assert result["new_shots"] == 0 and result["vacuum"] == pytest.approx(expected["vacuum"])
+
+
+def test_a_download_that_failed_in_format_1_is_not_up_for_buying_again(cli):
+    unpacked(HERE / "1", "jobs")
+    query("jobs", "UPDATE tasks SET source = 'hardware'")
+    for batch, error in ((1, "job j1 failed on the chip"), (2, "404 Not Found")):
+        query("jobs", f"UPDATE batches SET state = 'failed', job_id = 'j{batch}', error = '{error}' WHERE id = {batch}")
+    assert [row["state"] for row in cli("status", "--json")["problems"]] == ["failed", "unfetched"]
 
 
 @pytest.mark.parametrize("folder", MODELS, ids=lambda folder: folder.name)

@@ -142,6 +142,8 @@ def test_export_keeps_a_file_of_the_users_and_leaves_no_stale_samples(cli, tmp_p
     Path("out").mkdir()
     Path("out/features.csv").write_text("mine")
     assert "features.csv" in cli("export", config, "out", code=2) and len(list(Path("out").iterdir())) == 1
+    assert "is a file" in cli("export", config, "out/features.csv", code=2)
+    assert "no manifest.json" in cli("import", config, "out", code=2)
     cli("export", config, "out", "--samples")
     assert "other graphs, scales" in cli("export", config, "out", "--programs", "--set=embedding.scale=0.1", code=2)
 

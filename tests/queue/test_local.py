@@ -4,6 +4,7 @@ import os
 import signal
 import sqlite3
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from gbs_runner import files
 from gbs_runner.optics.shots import Shots
 from gbs_runner.queue import sample_files
 from gbs_runner.queue.task import Batch
@@ -152,6 +154,18 @@ def test_a_folder_with_no_write_ahead_log_is_refused(cli, tmp_path, monkeypatch)
 
     monkeypatch.setattr(sqlite3, "connect", without_shared_memory)
     assert "write-ahead log" in cli("submit", write_experiment(tmp_path), code=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the system that is imitated is a Unix one")
+def test_on_macos_a_recording_is_flushed_from_the_drives_cache(cli, tmp_path, monkeypatch):
+    flushed = []
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", lambda descriptor, call: flushed.append((os.fstat(descriptor).st_ino, call)))
+    np.save("lab.npy", np.full((3, 2), 2))
+    cli("import", write_experiment(tmp_path, [nx.path_graph(2)]), "lab.npy")
+    (file,) = tmp_path.rglob("*.shots")
+    assert {(file.stat().st_ino, 51), (file.parent.stat().st_ino, 51)} <= set(flushed)
 
 
 def test_sampling_needs_no_folds(cli, tmp_path):

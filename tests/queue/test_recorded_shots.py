@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -215,7 +214,5 @@ def test_any_history_keeps_every_recorded_shot_once(monkeypatch):
     with emulated(monkeypatch) as emulator:
         run_state_machine_as_test(
             lambda: Lab(emulator, fuse),
-            settings=settings(
-                phases=[Phase.generate], max_examples=int(os.environ.get("N", 8)), stateful_step_count=15
-            ),
+            settings=settings(phases=[Phase.generate], max_examples=8, stateful_step_count=15),
         )

@@ -138,11 +138,12 @@ def test_submit_returns_with_a_bounded_number_of_jobs_and_cancel_ends_them(cli, 
         assert [job.status for job in emulator.jobs] == ["cancelled"] * 5
 
 
-def test_ctrl_c_detaches(monkeypatch, tmp_path):
+def test_clean_waits_its_turn_and_ctrl_c_detaches(cli, monkeypatch, tmp_path):
     jobs = tmp_path / "jobs"
     with emulated(monkeypatch, job_seconds=600) as emulator:
         runner = start("run", remote(tmp_path, in_flight=3), "--jobs-dir", jobs)
         assert wait_until(runner, lambda: batches_in(jobs, "state = 'submitted'") == 3)
+        assert "Another command" in cli("clean", "--simulated", "--runs", code=2)
         runner.send_signal(signal.SIGINT)
         assert "Traceback" not in runner.communicate()[1] and runner.returncode == 130
         assert len(emulator.jobs) == 3 and not any(job.status == "cancelled" for job in emulator.jobs)
