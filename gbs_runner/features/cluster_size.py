@@ -31,16 +31,6 @@ def computable_size(graph: Graph, largest: int, *, lit: bool) -> int:
     return max(_size_within([graph], largest, _STEPS_OF_A_NEW_GRAPH, _STEPS_OF_A_NEW_GRAPH), 1 if lit else 2)
 
 
-def too_much_work(graph: Graph, largest: int, *, lit: bool) -> str | None:
-    """Why a graph's clusters of up to this size cannot be computed, if they cannot."""
-    if computable_size(graph, largest, lit=lit) >= largest:
-        return None
-    return (
-        f"{graph.nodes:,} nodes and {len(graph.edges):,} edges are too many to compute clusters of up to {largest} "
-        "nodes. Sample them with sampling.shots: 100000, or train with a lower features.max_nodes"
-    )
-
-
 def _size_within(graphs: Sequence[Graph], largest: int, each: float, in_all: float) -> int:
     shapes = [(graph.nodes, int(degrees(graph).max(initial=0))) for graph in graphs]
     for size in range(largest, 1, -1):

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gbs_runner.embedding import Embedded, naming, short_name
-from gbs_runner.errors import InputError
+from gbs_runner.embedding import Embedded, naming
 from gbs_runner.features.cluster_keys import cluster_keys, first_keys
-from gbs_runner.features.cluster_size import too_much_work
 from gbs_runner.features.colourings import Colouring
 from gbs_runner.features.recipe import BANDS, LINEAR_WEIGHTS
 from gbs_runner.features.table import Block, Tally, run_starts
@@ -75,9 +73,7 @@ class Clusters:
 
     def _compute(self, noise: Noise | None, embedded: Embedded) -> list[Row]:
         rows = []
-        for index, graph in enumerate(embedded.graphs):
-            if reason := too_much_work(graph, self.largest, lit=noise is not None):
-                raise InputError(f"Graph {short_name(graph)}: {reason}.")
+        for index in range(len(embedded.graphs)):
             _, amounts, keys = self.occurrences(embedded, index, noise)
             possible = amounts > 0
             rows.append(Row.of(keys[:, possible].ravel(), np.tile(amounts[possible], len(keys))))
@@ -125,7 +121,7 @@ def linear_blocks(blocks: Sequence[Block], known: Mapping[str, float]) -> tuple[
         for block in parts:
             own: Any = block.values**2 if BANDS[band] == 1 else block.values
             length = float(np.sqrt(np.square(own.data, dtype=float).sum() / own.shape[0])) or 1.0
-            counts.append(own * np.float32(1 / lengths.setdefault(block.name, length)))
+            counts.append(own * np.float32(1 / (lengths.setdefault(block.name, length) * np.sqrt(len(parts)))))
         values, columns = sparse.hstack(counts, format="csr"), np.concatenate([block.columns for block in parts])
-        made.append(Block(f"linear_{band}", values, columns, weight=weight / len(parts), kernels=("dot",)))
+        made.append(Block(f"linear_{band}", values, columns, weight=weight, kernels=("dot",)))
     return made, lengths

@@ -44,8 +44,9 @@ class FeatureKind(Variant):
     """On a plain simulator, a config that asks for no shots gets `exact: true`."""
     embedding: ClassVar[dict[str, Any]] = {}
     """The embedding keys of a config that sets neither a scale nor mean photons."""
+    learner: ClassVar[str] = "svm"
+    """The learner of a config that names none."""
     regressor: ClassVar[str] = "svm"
-    """The learner of a regression, where the config names none."""
     reads_clicks: ClassVar[bool] = False
     """Whether a threshold detector is enough."""
     has_fragments: ClassVar[bool] = False

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from gbs_runner.embedding import Embedded
+from gbs_runner.embedding import Embedded, short_name
+from gbs_runner.errors import InputError
 from gbs_runner.features import recipe
 from gbs_runner.features.attributes import Standard, attribute_block, shared_attributes, standard_of
-from gbs_runner.features.cluster_size import MAX_EXACT_NODES, affordable_size, too_much_work, typical_work
+from gbs_runner.features.cluster_size import MAX_EXACT_NODES, affordable_size, computable_size, typical_work
 from gbs_runner.features.colourings import Colouring, paint
 from gbs_runner.features.fragments import Fragment
 from gbs_runner.features.kind import FeatureKind, Needs, Shares, fitted_field
@@ -30,6 +31,7 @@ lazy from gbs_runner.optics.shots import Shots
 _SECONDS_A_GRAPH = 2e-4
 _SECONDS_A_SHOT = 1e-7
 _ENTRIES_A_SET = 0.3  # of each colouring, as many sets are alike
+_LEAST_PROBABILITY = 1e-11  # an alternating sum of terms near 1 has lost all but a few digits by then
 
 
 class Choices(Record):
@@ -53,6 +55,7 @@ class Labelled(FeatureKind):
 
     prefers_exact: ClassVar[bool] = True
     embedding: ClassVar[dict[str, Any]] = recipe.EMBEDDING
+    learner: ClassVar[str] = "least_squares"
     regressor: ClassVar[str] = "least_squares"
     reads_clicks: ClassVar[bool] = True
     has_fragments: ClassVar[bool] = True
@@ -67,9 +70,12 @@ class Labelled(FeatureKind):
     choices: Choices | None = fitted_field()
 
     def fitted(self, embedded: Embedded, noise: Noise) -> Self:
-        if self.choices is not None:
-            return self
         graphs = embedded.graphs
+        if self.choices is not None:
+            for graph in graphs:
+                if reason := self.refusal(graph):
+                    raise InputError(f"Graph {short_name(graph)}: {reason}.")
+            return self
         # Sampled features are lowered alike, so that they have the columns of exact ones and of the control.
         largest = affordable_size(graphs, self.max_nodes)
         gave_up = self.exact and (largest < 2 or max(graph.nodes for graph in graphs) > MAX_EXACT_NODES)
@@ -121,7 +127,13 @@ class Labelled(FeatureKind):
         return notes
 
     def refusal(self, graph: Graph) -> str | None:
-        return too_much_work(graph, self._chosen.largest, lit=True) if self.exact else None
+        largest = self._chosen.largest
+        if not self.exact or computable_size(graph, largest, lit=True) >= largest:
+            return None
+        return (
+            f"{graph.nodes:,} nodes and {len(graph.edges):,} edges are too many to compute clusters of up to {largest} "
+            "nodes. Sample them with sampling.shots: 100000, or train with a lower features.max_nodes"
+        )
 
     def seconds(self, embedded: Embedded, noise: Noise, shots: int) -> float:
         graphs = embedded.graphs
@@ -153,7 +165,8 @@ class Labelled(FeatureKind):
 
     def compute(self, embedded: Embedded, noise: Noise, executor: Executor) -> Features:
         kind = self.fitted(embedded, noise)
-        return kind._features(embedded, kind._clusters, kind._clusters.computed(embedded, noise, executor))
+        features = kind._features(embedded, kind._clusters, kind._clusters.computed(embedded, noise, executor))
+        return replace(features, notes=_rounding_notes(embedded, noise, kind._chosen.largest))
 
     def control(self, embedded: Embedded, noise: Noise, executor: Executor) -> Features:
         """Every connected set counts once, in place of its probability."""
@@ -196,3 +209,17 @@ class Labelled(FeatureKind):
 
     def node_shares(self, embedded: Embedded, noise: Noise, shares: Shares) -> np.ndarray:
         return share_among_nodes(self._clusters, embedded, noise, shares)
+
+
+def _rounding_notes(embedded: Embedded, noise: Noise, largest: int) -> tuple[str, ...]:
+    """A cluster of k nodes has a probability of about the k-th power of an edge's strength after loss."""
+    pairs = zip(embedded.graphs, embedded.scales.tolist(), strict=True)
+    strengths = [scale * np.abs(graph.weights).max() for graph, scale in pairs if len(graph.edges)]
+    if not strengths or np.any(embedded.displacement) or np.any(noise.dark_counts):
+        return ()
+    if (np.median(strengths) * (1 - np.mean(noise.loss))) ** largest >= _LEAST_PROBABILITY:
+        return ()
+    return (
+        f"The light is so faint that clusters of {largest} nodes are lost in rounding, and may count as 0. "
+        "Raise embedding.scale, or lower features.max_nodes.",
+    )

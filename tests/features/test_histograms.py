@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import gbs_runner as gbs
-from gbs_runner.features.histograms import count_bins, histogram, orbit_name, shots_needed
-from gbs_runner.features.settings import FeatureSettings
+from gbs_runner.features.histograms import shots_needed
+from gbs_runner.features.kind import FeatureKind
+from gbs_runner.features.orbits import orbit_name
 from gbs_runner.optics.shots import Shots
 
 COUNTS = arrays(
@@ -28,8 +29,8 @@ def plain_bin(shot, kind, most):
 
 @given(COUNTS, st.sampled_from(["orbits", "events", "clicks"]), st.integers(1, 9))
 def test_histograms_match_counting_by_hand(counts, kind, most):
-    settings = FeatureSettings(kind=kind, max_photons=most, max_per_mode=2 if kind == "events" else None)
-    block = histogram([count_bins(Shots.from_dense(counts), settings)], settings)
+    own = FeatureKind.of({"kind": kind, "max_photons": most, "max_per_mode": 2 if kind == "events" else None})
+    (block,) = own.from_counts(None, [own.count(None, Shots.from_dense(counts))]).blocks
     expected = Counter(plain_bin(shot, kind, most) for shot in counts.tolist())
     assert block.values[0].tolist() == [expected[name] / len(counts) for name in block.columns]
 
