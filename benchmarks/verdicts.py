@@ -1,16 +1,19 @@
 """How often `diagnose` rejects samples of the model itself, and samples of something else.
 
-Run with `python -m benchmarks.verdicts [--datasets N]`. It prints the tables of docs/diagnosis.md.
+Run with `python -m benchmarks.verdicts [--datasets N] [--borealis FOLDER]`. It prints the tables of docs/diagnosis.md.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from scipy.stats import unitary_group
 
 import gbs_runner as gbs
+from gbs_runner.api.diagnosis import subject_of
 from gbs_runner.text import as_markdown
 
 SHOTS, SCALE, LOSS = 20_000, 0.2, 0.6
@@ -88,23 +91,31 @@ def faulty(draw: Draw, detector: str, seed: int) -> dict:
     )
 
 
-def true(
-    seed: int, shots: int = SHOTS, detector: str = "pnr", mean_photons: float | None = None, **noise: object
-) -> dict:
-    graph, state = random_graph(seed), {"mean_photons": mean_photons} if mean_photons else {"scale": SCALE}
+def true(seed: int, shots: int = SHOTS, state: dict | None = None, detector: str = "pnr", **noise: object) -> dict:
+    graph, state = random_graph(seed), state or {"scale": SCALE}
     counts = gbs.sample(graph, shots, detector=detector, seed=seed, **state, **({"loss": LOSS} | noise))
     return gbs.diagnose(counts, graph, detector=detector, **state)
 
 
+def true_circuit(seed: int) -> dict:
+    """Three squeezers and a random interferometer of six modes."""
+    circuit = {"squeezing": [0.8] * 3, "transfer": unitary_group.rvs(6, random_state=seed)[:, :3]}
+    counts = gbs.sample_state(subject_of(**circuit).state.moments()[0], 2_000, loss=LOSS, seed=seed)
+    return gbs.diagnose(counts, **circuit)
+
+
 TRUE: dict[str, Callable[[int], dict]] = {
-    "counts": true,
-    "clicks": partial(true, detector="threshold"),
-    "uneven loss, dark counts of 0.02, saturation at 2": partial(
-        true, loss=np.linspace(0.3, 0.8, 10), dark_counts=0.02, max_count=2
-    ),
+    "counts, 20,000 shots": true,
+    "clicks, 20,000 shots": partial(true, detector="threshold"),
+    "counts, 200 shots": partial(true, shots=200),
+    "clicks, 100,000 shots": partial(true, shots=100_000, detector="threshold"),
     "no loss, 2,000 shots": partial(true, shots=2_000, loss=0.0),
-    "8 mean photons, 2,000 shots": partial(true, shots=2_000, mean_photons=8),
-    "200 shots": partial(true, shots=200),
+    "8 mean photons, 2,000 shots": partial(true, shots=2_000, state={"mean_photons": 8}),
+    "displacement 0.3, 2,000 shots": partial(true, shots=2_000, state={"scale": SCALE, "displacement": 0.3}),
+    "uneven loss, dark counts of 0.02, saturation at 2, 5,000 shots": partial(
+        true, shots=5_000, loss=np.linspace(0.3, 0.8, 10), dark_counts=0.02, max_count=2
+    ),
+    "3 squeezers into 6 modes, 2,000 shots": true_circuit,
 }
 
 
@@ -136,12 +147,25 @@ def names_the_cause(report: dict, fault: str) -> bool:
     return report["tests"]["light"] <= report["level"]
 
 
+def _borealis(folder: Path) -> Iterator[list[str]]:
+    yield ["r", "shots", "verdict", "p", "p with seeds 0 to 4", "transmissions", "dark counts"]
+    for path in sorted(folder.glob("QCS_SV_r*.csv*")):
+        squeezing, counts = float(path.name[8:13]), np.loadtxt(path, int, delimiter=",")
+        reports = [gbs.diagnose(counts, squeezing=[squeezing] * 2, seed=seed) for seed in range(5)]
+        first, p_values = reports[0], [report["p_value"] for report in reports]
+        noise = [", ".join(f"{own:.3f}" for own in first[key]) for key in ("transmissions", "dark_counts")]
+        span = f"{min(p_values):.2g} to {max(p_values):.2g}"
+        yield [str(squeezing), f"{len(counts):,}", first["verdict"], f"{p_values[0]:.2g}", span, *noise]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", type=int, default=200, help="true ones of each kind; half as many of each fault")
-    datasets = parser.parse_args().datasets
-    print(as_markdown(list(_levels(datasets))), flush=True)
-    print(as_markdown(list(_powers(datasets // 2))))
+    parser.add_argument("--borealis", type=Path, help="diagnose the recordings in this folder instead")
+    arguments = parser.parse_args()
+    simulated = _levels(arguments.datasets), _powers(arguments.datasets // 2)
+    for table in [_borealis(arguments.borealis)] if arguments.borealis else simulated:
+        print(as_markdown(list(table)), flush=True)
 
 
 if __name__ == "__main__":

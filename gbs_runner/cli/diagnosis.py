@@ -111,7 +111,7 @@ def _one_graph(source: str, weight: str | None, overrides: list[str] | None) -> 
         return only_graph(data, pick or None).graphs[0]
     except InputError:
         raise InputError(
-            f"{source} does not name one graph: {path} has {len(data):,}. Add a name or a number from 1, as in {path}:1."
+            f"{source} does not name one graph: {path} has {len(data):,}. Add its name or number, as in {path}:1."
         ) from None
 
 

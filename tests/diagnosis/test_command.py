@@ -85,6 +85,23 @@ def test_an_experiment_gets_one_verdict_beside_the_figures_of_each_graph(cli, tm
     assert "The least consistent graphs" in Path(report["page"]).read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        {"device": {"detector": "threshold", "loss": 0.3}, "features": {"kind": "clicks"}},
+        {"embedding": {"displacement": 0.2}, "device": {"loss": 0.3, "dark_counts": [0.01, 0.02, 0.03]}},
+        {"sampling": {"shots": 1}},
+        {"device": {"loss": 1}},
+    ],
+    ids=["clicks", "displaced", "one shot", "no light"],
+)
+def test_an_experiment_with_an_edgeless_graph_is_diagnosed(cli, tmp_path, blocks):
+    config = write_experiment(tmp_path, [nx.empty_graph(3), nx.path_graph(3)], **blocks)
+    cli("run", config, "--no-report")
+    report = cli("diagnose", config, "--json", "--no-report")
+    assert report["verdict"] == "consistent" and len(report["graphs"]) == 2
+
+
 def test_one_miswired_graph_among_imported_ones_is_named(cli, tmp_path):
     graphs = [HOUSE, nx.to_numpy_array(nx.path_graph(5)), nx.to_numpy_array(nx.bull_graph())]
     config = write_experiment(tmp_path, graphs, device={"kind": "imported"}, embedding={"scale": 0.3}, sampling={})

@@ -7,7 +7,10 @@ from scipy import sparse, stats
 
 import gbs_runner as gbs
 from benchmarks import verdicts
+from gbs_runner.api.diagnosis import subject_of
 from gbs_runner.errors import InputError
+from gbs_runner.lab.diagnosis.samples import diagnose_counts
+from gbs_runner.optics.diagnosis.examination import Procedure
 
 KITE = nx.to_numpy_array(nx.krackhardt_kite_graph())
 SCALE = 0.18
@@ -187,3 +190,10 @@ def test_degenerate_samples_get_a_verdict(counts):
 def test_bad_input_is_refused_with_its_cause(counts, settings, message):
     with pytest.raises(InputError, match=message):
         diagnosed(counts, **settings)
+
+
+def test_a_state_that_cannot_be_simulated_is_still_tested_by_its_moments():
+    subject, counts, hurried = subject_of(graph=KITE, scale=SCALE), kite(20_000), Procedure(seconds=0)
+    report = diagnose_counts(counts, subject, "pnr", hurried)
+    assert (report.verdict, report.simulated_shots) == ("consistent", 0) and "too hard" in report.notes[0]
+    assert diagnose_counts(counts[:, [0, 1, 7, 3, 4, 5, 6, 2, 8, 9]], subject, "pnr", hurried).swaps == [(2, 7)]

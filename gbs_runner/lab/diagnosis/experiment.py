@@ -180,8 +180,8 @@ def _choose(part: Part, complete: list[int], wanted: int | None) -> list[int]:
     if not sizes:
         raise InputError(f"A diagnosis takes graphs of 1 to {MAX_MODES:,} nodes, and there is none. Try smaller ones.")
     if wanted is None:
-        nodes = np.array(list(sizes.values()), float)
-        seconds = 0.2 + 1e-7 * np.minimum(part.shots * nodes, _MAX_ENTRIES) + 1e-4 * nodes**2
+        modes = np.array(list(sizes.values()), float)
+        seconds = 0.2 + 1e-7 * np.minimum(part.shots * modes, _MAX_ENTRIES) + 1e-4 * modes**2
         wanted = max(int(_SECONDS / seconds.mean()), 1)
     places = np.linspace(0, len(sizes) - 1, min(wanted, len(sizes))).round().astype(int)
     return np.array(list(sizes))[places].tolist()

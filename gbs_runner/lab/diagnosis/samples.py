@@ -1,6 +1,7 @@
 """The diagnosis of one state's samples."""
 
 import os
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -111,7 +112,7 @@ def diagnose_counts(counts: np.ndarray, subject: Subject, detector: str, procedu
         modes_at_fault=explanation.modes,
         swaps=explanation.swaps,
         p_value_after_swaps=explanation.swapped and explanation.swapped.p_value,
-        cut=found.ceiling and Cut(**found.ceiling._asdict()),
+        cut=found.ceiling and Cut(**asdict(found.ceiling)),
         transmissions=[None if np.isnan(own) else own for own in transmissions.tolist()],
         dark_counts=best.detectors.dark_counts.tolist(),
         simulated_shots=found.simulated,

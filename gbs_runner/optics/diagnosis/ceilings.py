@@ -1,6 +1,7 @@
 """Counts that stop short of where the model goes on: saturated detectors, or samples that were cut."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +15,8 @@ _LEAST_AT_TOP, _LEAST_MISSING = 8, 10
 _SURE = 1e-4
 
 
-class Ceiling(NamedTuple):
+@dataclass(frozen=True)
+class Ceiling:
     """No count of a mode, or no total of a shot, passes `count`. Or it is a floor, which no total is below.
 
     Attributes:

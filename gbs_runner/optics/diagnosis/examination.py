@@ -1,7 +1,7 @@
 """From samples and a state to a fit and a p-value."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -103,14 +103,14 @@ def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> E
     if ceiling is not None and ceiling.count > 1:
         # The ceiling has bent that fit. One that reads clicks tells better what became of the missing counts.
         fitter, full, detectors = fitted(ceiling.count)
-        ceiling = ceilings.mode_ceiling(counts, light, detectors) or ceiling._replace(saturates=True, p_value=1.0)
+        ceiling = ceilings.mode_ceiling(counts, light, detectors) or replace(ceiling, saturates=True, p_value=1.0)
     elif ceiling is not None:  # a detector that was said to count photons, and never counts two
-        ceiling = ceiling._replace(saturates=False, p_value=np.exp(-ceiling.missing))
+        ceiling = replace(ceiling, saturates=False, p_value=np.exp(-ceiling.missing))
 
     reference = simulated()
     are_clicks = ceiling is not None and ceiling.count == 1 and totals.min() < totals.max()
     if reference is not None and not are_clicks:
-        pilot = reference.pilot.clip(max=fitter.moments.max_count or stated).sum(axis=1)
+        pilot = reference.pilot.clip(0, fitter.moments.max_count or stated).sum(axis=1)
         ceiling = ceilings.shot_floor(totals, pilot) or ceilings.shot_ceiling(totals, pilot) or ceiling
     is_bent = ceiling is not None and ceiling.bends(len(counts))
     if ceiling is not None and is_bent and ceiling.of != "floor" and ceiling.count > 1 and stated != 1:
@@ -132,4 +132,4 @@ def _uniform(transmission: float, light: GaussianLight) -> Detectors:
 def _is_lossless(totals: np.ndarray, light: GaussianLight) -> bool:
     """Photons that come in pairs, and never an odd total, show the absence of loss better than any moment can."""
     is_paired = light.odd_fraction(np.ones(light.modes)) < 1e-9
-    return is_paired and np.count_nonzero(totals) >= _PAIRS_SEEN and not (totals % 2).any()
+    return bool(is_paired and np.count_nonzero(totals) >= _PAIRS_SEEN and not (totals % 2).any())

@@ -48,7 +48,7 @@ class Histogram:
         keys, examples, found = np.unique(_keys(pilot, True, max_count), return_index=True, return_counts=True)
         common = np.argsort(-found, kind="stable")[:MAX_BINS]
         common = np.sort(common[: max(1, (found * shots >= _LEAST_EXPECTED * len(pilot)).sum())])
-        patterns = pilot[examples[common]].clip(max=max_count)
+        patterns = _codes(pilot[examples[common]], False, max_count)
         labels = [f"({','.join(map(str, sorted(pattern[pattern > 0], reverse=True)))})" for pattern in patterns]
         return cls(True, max_count, keys[common], keys[common] + 1, [*labels, "other"])
 

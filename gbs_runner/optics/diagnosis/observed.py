@@ -34,7 +34,7 @@ class Observed:
     @cached_property
     def centre(self) -> np.ndarray:
         """Each mode's mean reading."""
-        return sum(np.ones(len(block)) @ self.moments.reading(block) for block in self.blocks) / self.shots
+        return np.sum([np.ones(len(block)) @ self.moments.reading(block) for block in self.blocks], axis=0) / self.shots
 
     @cached_property
     def sums(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from gbs_runner.optics.state import GaussianState
 
 # Shots simulated for each one observed. More of them sharpen the tests, by less and less.
 _MOST_RATIO, _USUAL_RATIO, _LEAST_RATIO = 8, 2, 0.25
-_SECONDS_FOR_MORE = 0.15
+_SECONDS_FOR_MORE, _SECONDS_FOR_MORE_A_SHOT = 0.15, 3e-6
 _PILOT_ENTRIES = 4_000_000
 _SECONDS_PER_ENTRY = 2e-8
 
@@ -43,7 +43,8 @@ def simulate(
     try:
         sampler = make_sampler(state, (_MOST_RATIO + 2) * shots, noise)
         each = shots * (sampler.seconds_per_shot + _SECONDS_PER_ENTRY * moments.modes)
-        ratio = min(np.clip(_SECONDS_FOR_MORE / each, _USUAL_RATIO, _MOST_RATIO), seconds / each / 1.5)
+        spare = max(_SECONDS_FOR_MORE, _SECONDS_FOR_MORE_A_SHOT * (shots - 100_000))
+        ratio = min(np.clip(spare / each, _USUAL_RATIO, _MOST_RATIO), seconds / each / 1.5)
         if ratio < _LEAST_RATIO:
             return None
         drawn = int(min(ratio * shots / 2, _PILOT_ENTRIES // moments.modes))

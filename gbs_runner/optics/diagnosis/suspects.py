@@ -63,7 +63,8 @@ def find_swaps(fitter: Fitter, light: GaussianLight, fit: Fit) -> tuple[list[tup
 
     Free transmissions hide a swap from the means, so every candidate is fitted anew and judged by what is left.
     """
-    swaps, order, misfit = [], np.arange(light.modes), fit.misfit
+    swaps: list[tuple[int, int]] = []
+    order, misfit = np.arange(light.modes), fit.misfit
     while len(swaps) < MAX_SWAPS and light.modes > 1:
         trials = []
         for first, second in _promising(fitter, light.of_modes(order)):
