@@ -28,15 +28,14 @@ bench: $(VENV)/has-bench  ## Time everything beside its peers; ARGS="samplers ex
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # The tables of docs/results.md. DATA=folder names the TU datasets' folder; without it they are downloaded.
-TABLE = $(BIN)/gbs-runner table configs/paper $(if $(DATA),--data-dir "$(DATA)") $(ARGS)
+TABLE = $(BIN)/gbs-runner table configs/paper $(if $(DATA),--data-dir "$(DATA)")
 
 paper: $(VENV)/has-base
-	$(TABLE)
+	$(TABLE) $(ARGS)
 
-labelled: $(VENV)/has-base
-	$(TABLE) --displacement 0 --set 'embedding={scale: auto, auto_photons: 10, fraction: 0.95}' \
-		--set 'features={kind: labelled, max_photons: 10}' --set sampling.shots=100000 --set model.kernel=null \
-		--set 'evaluation.baselines=[wl, wl_minmax, control]'
+labelled: $(VENV)/has-base  ## Emptied blocks leave every choice to the recipe
+	$(TABLE) --displacement 0 --set 'features={kind: labelled}' --set 'embedding={}' --set 'model={}' \
+		--set 'evaluation.baselines=[wl, wl_minmax, control]' $(ARGS)
 
 # uv installs, since pip obeys the stale cap on Python in the metadata of GraKeL, which the tests compare with.
 INSTALL = $(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python

@@ -33,6 +33,7 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "ignore": (list[str], "A column that means nothing here. May be repeated."),
     "header": (bool, "Whether the first row is a header."),
     "comments": (bool, "Whether lines that start with # or % are comments."),
+    "separator": (str, "The sign between the cells of a table."),
     "sheet": (str, "The sheet of a workbook."),
     "format": (str, "The file's format."),
     "folder": (str, "Where named datasets are kept."),

@@ -31,7 +31,7 @@ def describe(plan: Plan, counts: Counts, evaluated: Evaluated, executor: Executo
         name=plan.study.name,
         graphs=len(point.dataset),
         device=connection.label,
-        source=connection.profile.source,
+        source=connection.source,
         fallback=connection.fallback,
         shots=part.shots * len(point.dataset),
         new_shots=counts.new_shots,

@@ -77,7 +77,7 @@ def evaluate(
         executor=executor,
         progress=progress,
     )
-    tasks, notes = {}, [*found.notes, *best.kernel.notes]
+    tasks, notes = {}, list(found.notes)
     for index, (problem, learner, outcomes) in enumerate(
         zip(point.problems, point.learners, best.outcomes, strict=True)
     ):

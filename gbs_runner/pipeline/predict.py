@@ -17,7 +17,7 @@ from gbs_runner.errors import InputError
 from gbs_runner.features.table import Features
 from gbs_runner.graphs.dataset import Dataset, Excluded
 from gbs_runner.graphs.named import is_name
-from gbs_runner.learning.predictor import Predictions
+from gbs_runner.learning.predictor import Answers, Predictions
 from gbs_runner.pipeline.featurize import featurize
 from gbs_runner.pipeline.gate import Consent
 from gbs_runner.pipeline.model import Model, has_weights, load_model
@@ -161,7 +161,7 @@ def apply_model(
     study = _new_study(model, source, overrides, progress)
     (point,) = study.points
     data = choose(point.dataset)
-    data = _without(data, [getattr(point.config.features, "refusal", lambda _: None)(graph) for graph in data.graphs])
+    data = _without(data, [point.config.features.refusal(graph) for graph in data.graphs])
     with open_session(study.config, jobs_dir or _store_of(run)) as (store, executor):
 
         def plan_for(data: Dataset) -> Plan:
@@ -185,7 +185,17 @@ def apply_model(
         )
     if found.outside is not None and (outside := int(found.outside.sum())):
         notes.append(f"Too unlike the training graphs to be trusted: {graphs_text(outside)}. See `outside_domain`.")
+    if any(_names_a_less_likely_class(own) for own in found.tasks):
+        notes.append(
+            "Some predictions are not the likeliest class. `prediction` is the decision that the run scored, which "
+            "favours rare classes where they are weighted. Use the probabilities to set a threshold of your own."
+        )
     return Applied(model, part, features, found, counts.new_shots, notes)
+
+
+def _names_a_less_likely_class(answers: Answers) -> bool:
+    chances = answers.probabilities
+    return chances is not None and bool((chances.argmax(axis=1) != answers.scores.argmax(axis=1)).any())
 
 
 def _without(data: Dataset, reasons: list[str | None]) -> Dataset:

@@ -19,13 +19,13 @@ from gbs_runner.pipeline.rows import answer_columns, beside_input
 from gbs_runner.pipeline.runs import MODEL_FILE
 from gbs_runner.text import as_csv
 lazy from gbs_runner.learning.held_out import HeldOut, held_out
-lazy from gbs_runner.learning.limits import MAX_GRAM_GRAPHS
 lazy from gbs_runner.learning.problem import Problem
 lazy from gbs_runner.learning.similarity import similarity
 lazy from gbs_runner.pipeline.evaluate import Evaluated
 lazy from gbs_runner.pipeline.model import make_model, model_arrays
 
 HELD_OUT_FILE = "held_out.csv"
+_MOST_COMPARED = 6_000  # their similarity matrix takes 290 MB
 _GRAPH_ARRAYS = ("edges", "weights", "node_labels", "edge_labels", "node_attributes", "node_weights", "atoms")
 
 
@@ -84,7 +84,7 @@ def save_files(folder: Path, config: Config, evaluated: Evaluated) -> None:
         files["folds.npz"] = _fold_arrays(point.problems, found)
         files[MODEL_FILE] = model_arrays(make_model(part, features.kind, evaluated.predictor))
         write_durably(folder / HELD_OUT_FILE, as_csv(_held_out_table(point.dataset, point.problems, found)).encode())
-    elif len(point.dataset) <= MAX_GRAM_GRAPHS:
+    elif len(point.dataset) <= _MOST_COMPARED:
         names = [graph.name for graph in point.dataset.graphs]
         files["similarity.npz"] = {"names": names, "similarity": similarity(features.blocks, copies=point.copies)}
     write_durably(folder / "config.yaml", config_text(config).encode())
