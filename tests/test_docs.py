@@ -134,7 +134,7 @@ def test_links_and_named_scripts_exist(page):
         assert (ROOT / "benchmarks" / f"{script}.py").is_file()
 
 
-@pytest.mark.parametrize("module", ["one_graph", "transformer", "kernel"])
+@pytest.mark.parametrize("module", ["one_graph", "transformer", "kernel", "diagnosis"])
 def test_docstring_examples_run(module):
     failed, tried = doctest.testmod(importlib.import_module(f"gbs_runner.api.{module}"))
     assert tried and not failed

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gbs_runner.errors import InputError
-lazy from gbs_runner.api.one_graph import _weighted
+lazy from gbs_runner.api.one_graph import with_node_weights
 lazy from gbs_runner.config.arguments import checked
 lazy from gbs_runner.embedding import EmbeddingSettings
 lazy from gbs_runner.graphs.convert import as_graph
@@ -115,7 +115,7 @@ def subject_of(**arguments: Any) -> states.Subject:
         return readers[way](value, **given)
     if ("scale" in given) == ("mean_photons" in given):
         raise InputError("diagnose: give exactly one of scale and mean_photons, as when the samples were drawn.")
-    graph = _weighted(value, given.pop("node_weights", None))
+    graph = with_node_weights(value, given.pop("node_weights", None))
     return states.of_graph(graph, checked(EmbeddingSettings, "diagnose", **given))
 
 

@@ -89,7 +89,7 @@ def sample(
         sampling=sampling,
         features={"kind": "clicks"},
     )
-    own, stream = _weighted(graph, node_weights), stream_of(seed)
+    own, stream = with_node_weights(graph, node_weights), stream_of(seed)
     _require_memory(shots, own.nodes, sparse)
     planned = plan_for([own], config)
     planned.refuse_misfits()
@@ -182,7 +182,7 @@ def orbit_probabilities(
     settings = _embedding("orbit_probabilities", scale, mean_photons, displacement)
     if isinstance(lost, tuple) or isinstance(settings.displacement, tuple):
         raise InputError("Exact orbits take one loss and one displacement for all modes. For a list, use sample().")
-    embedded = embed([_weighted(graph, node_weights)], settings)
+    embedded = embed([with_node_weights(graph, node_weights)], settings)
     (own,) = embedded.graphs
     with naming(own):
         scaled = own.nodes, own.edges, own.weights * embedded.scales[0]
@@ -207,7 +207,7 @@ class _NodeWeights(Settings):
     node_weights: list[float]
 
 
-def _weighted(graph: Any, node_weights: Any) -> Graph:
+def with_node_weights(graph: Any, node_weights: Any) -> Graph:
     own = as_graph(graph, "1")
     if node_weights is None:
         return own

@@ -102,7 +102,7 @@ def prepare(
             return Point(own, dataset)
         if (key := repr((own.dataset, own.evaluation, own.seed))) not in problems:
             problems[key] = make_problems(dataset, own.evaluation, own.seed, copies_in(dataset))
-        learners = [make_learner(own.model, problem, own.features.regressor) for problem in problems[key]]
+        learners = [make_learner(own.model, problem, own.features.learner) for problem in problems[key]]
         return Point(own, dataset, copies_in(dataset), problems[key], learners)
 
     swept = [point(own) for own in sweep_points(config)]
