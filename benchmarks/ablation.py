@@ -1,62 +1,62 @@
-"""What each part of the labelled recipe is worth, on the five sets that it was developed on.
+"""What each part of the labelled recipe is worth, on the sets and folds of `benchmarks.molecules`.
 
-python -m benchmarks.ablation TU_FOLDER
+python -m benchmarks.ablation FOLDER
 """
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
+from pathlib import Path
+from typing import Any
 
 import gbs_runner as gbs
+from benchmarks.molecules import SETS, experiment, figure
 from gbs_runner.config.loading import load_config
-from gbs_runner.experiment.starter import LABELLED_EMBEDDING, LABELLED_MAX_PHOTONS, LABELLED_SHOTS
+from gbs_runner.embedding import embed
+from gbs_runner.features import recipe
+from gbs_runner.features.labelled import Labelled
 from gbs_runner.features.table import Block
-from gbs_runner.learning import validation
-from gbs_runner.learning.kernels import Kernel, Term, make_terms
-from gbs_runner.learning.problem import make_problem
-from gbs_runner.learning.trainers import make_trainer
-from gbs_runner.queue import executors
+from gbs_runner.learning.kernels import Kernel, make_terms
+from gbs_runner.learning.scores import summarise
+from gbs_runner.learning.validation import cross_validate
+from gbs_runner.optics.noise import Noise
+from gbs_runner.parallel import THREADS
+from gbs_runner.pipeline.study import Point, prepare
 from gbs_runner.text import as_markdown
-from tests.experiments import CONFIGS
-
-DEVELOPMENT = ("MUTAG", "BZR_MD", "ENZYMES", "PTC_FM", "NCI1")
 
 
-def _blocks(graphs: list[gbs.Graph], **changes: object) -> list[Block]:
-    recipe = LABELLED_EMBEDDING.model_dump(exclude_unset=True) | {"shots": LABELLED_SHOTS} | changes
-    return gbs.GBSFeatures(LABELLED_MAX_PHOTONS, kind="labelled", **recipe).fit_features(graphs).blocks
+def _variants(point: Point) -> Iterator[tuple[str, list[Block]]]:
+    graphs = point.dataset.graphs
+
+    def blocks(**changes: Any) -> list[Block]:
+        return gbs.GBSFeatures(kind="labelled", **changes).fit_features(graphs).blocks
+
+    whole = blocks()
+    yield "The recipe", whole
+    yield "No linear kernels", [own for own in whole if not own.name.startswith("linear")]
+    yield "Linear kernels alone", [own for own in whole if own.name.startswith("linear")]
+    for colouring in recipe.MOLECULE_COLOURINGS:
+        alone = [own for own in whole if own.name.startswith(colouring.name)]
+        yield f"Min-max kernels of `{colouring.name}` alone", alone
+    yield "Single nodes alone", [own for own in whole if own.name.endswith("nodes")]
+    embedded = embed(graphs, point.config.embedding)
+    for size in (3, 8):
+        yield f"`max_nodes: {size}`", Labelled(exact=True, max_nodes=size).compute(embedded, Noise(), THREADS).blocks
+    yield "Half of the photons lost", blocks(loss=0.5)
+    yield "Sampled, 10,000 shots", blocks(shots=10_000)
 
 
-def _variants(graphs: list[gbs.Graph]) -> Iterator[tuple[str, list[Term]]]:
-    whole = _blocks(graphs)
-    yield "The recipe", make_terms(whole, None)
-    yield "Clusters alone", make_terms([replace(whole[0], weight=1)], None)
-    yield "Coloured orbits alone", make_terms([replace(whole[1], weight=1)], None)
-    yield "No edge labels", make_terms(_blocks([replace(graph, edge_labels=None) for graph in graphs]), None)
-    yield "Frequencies, not their roots", make_terms([replace(own, values=own.values.power(2)) for own in whole], None)
-    yield "Min-max kernel alone", make_terms(whole, "minmax")
-    yield "RBF kernel alone", make_terms(whole, "rbf")
-    yield "3 photons for the median graph", make_terms(_blocks(graphs, auto_photons=3), None)
-    yield "10,000 shots", make_terms(_blocks(graphs, shots=10_000), None)
-
-
-def main(folder: str) -> None:
-    scores = defaultdict(list)
-    for name in DEVELOPMENT:
-        config = load_config(CONFIGS / "paper" / f"{name.lower().replace('_', '-')}.yaml")
-        data = gbs.load_dataset(name, **config.dataset.model_dump(exclude={"source"}) | {"folder": folder})
-        problem = make_problem(data, config.evaluation, config.seed, np.arange(len(data)))
-        trainer = make_trainer(config.model, problem)
-        for variant, terms in _variants(data.graphs):
-            with executors.threads() as executor:
-                outcomes = list(validation.cross_validate(Kernel(terms), trainer, problem, executor.map))
-            scores[variant].append(100 * validation.per_fold("accuracy", outcomes, problem).mean())
-    rows = [[variant, *(f"{score:.1f}" for score in (*own, np.mean(own)))] for variant, own in scores.items()]
-    print(as_markdown([["Variant", *DEVELOPMENT, "Mean"], *rows]), end="")
+def main(folder: Path) -> None:
+    rows = defaultdict(list)
+    for name, metric in SETS.items():
+        (point,) = prepare(load_config(experiment(folder / f"{name}.csv", metric)), name).points
+        (problem,), (learner,) = point.problems, point.learners
+        for variant, blocks in _variants(point):
+            score = summarise(cross_validate(Kernel(make_terms(blocks, None)), learner, problem), problem)
+            rows[variant].append(f"{figure(dict(score), metric):.3f}")
+    header = ["Variant", *(f"{name}, {metric}" for name, metric in SETS.items())]
+    print(as_markdown([header, *([variant, *own] for variant, own in rows.items())]), end="")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]))

@@ -7,8 +7,9 @@ RMSE is pooled over the folds, and ROC AUC is their mean.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import gbs_runner as gbs
 from benchmarks.timing import scratch
@@ -18,14 +19,22 @@ SETS = {"esol": "rmse", "freesolv": "rmse", "lipo": "rmse", "bbbp": "roc_auc"}
 RIVALS = ("control", "morgan", "descriptors")
 
 
-def scores(table: Path, metric: str, rivals: Sequence[str] = RIVALS) -> dict[str, float]:
-    config = {
+def experiment(table: Path, metric: str, rivals: Sequence[str] = ()) -> dict[str, Any]:
+    """The inner folds, which choose the penalty, go by scaffold too."""
+    return {
         "dataset": {"source": str(table), "split": "fold"},
         "features": {"kind": "labelled"},
         "evaluation": {"split": "scaffold", "metric": metric, "baselines": list(rivals)},
     }
-    found = gbs.run(config, scratch(), report=False)["scores"]
-    return {name: found[name]["pooled_rmse" if metric == "rmse" else "mean"] for name in ("gbs", *rivals)}
+
+
+def figure(score: Mapping[str, Any], metric: str) -> float:
+    return score["pooled_rmse" if metric == "rmse" else "mean"]
+
+
+def scores(table: Path, metric: str, rivals: Sequence[str] = RIVALS) -> dict[str, float]:
+    found = gbs.run(experiment(table, metric, rivals), scratch(), report=False)["scores"]
+    return {name: figure(found[name], metric) for name in ("gbs", *rivals)}
 
 
 def main(folder: Path, names: Sequence[str]) -> None:

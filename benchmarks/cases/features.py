@@ -8,15 +8,16 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import manhattan_distances
+lazy from strawberryfields.apps.similarity import feature_vector_orbits_sampling
 
 import gbs_runner as gbs
-from benchmarks.inputs import molecules_like
+from benchmarks.inputs import SMILES, molecules_like
 from benchmarks.timing import Case
 from gbs_runner.devices.strawberry import strawberryfields
 from gbs_runner.graphs.convert import as_graphs
-from gbs_runner.learning.graph_kernels import classical_gram, wl_counts
+from gbs_runner.learning.graph_kernels.classical import classical_features
+from gbs_runner.learning.graph_kernels.weisfeiler_lehman import wl_counts
 from gbs_runner.learning.kernels import Kernel, Term
-from gbs_runner.learning.overlaps import minmax_kernel
 
 _SHOTS = 10_000
 
@@ -30,14 +31,16 @@ def _wl(graphs: list[gbs.Graph]) -> Kernel:
     return Kernel([Term("wl", sparse.hstack(wl_counts(graphs, 4), format="csr"), "linear")])
 
 
+def _random_walk(graphs: list[gbs.Graph]) -> Kernel:
+    return Kernel([Term("walks", classical_features("random_walk", graphs, 0, 600), "dot")])
+
+
 def _grakel(kernel: grakel.Kernel, graphs: list[nx.Graph]) -> np.ndarray:
     return kernel.fit_transform(list(grakel.graph_from_networkx(graphs, "label")))
 
 
 def cases() -> Iterator[Case]:
-    strawberryfields()
-    from strawberryfields.apps.similarity import feature_vector_orbits_sampling
-
+    strawberryfields()  # its shim must come before the lazy import
     graph = nx.gnp_random_graph(20, 0.5, seed=1)
     features = gbs.GBSFeatures(shots=100_000, mean_photons=4)
     orbits = [list(orbit) for orbit in gbs.orbit_probabilities(graph, 6, mean_photons=4)][1:]
@@ -49,14 +52,19 @@ def cases() -> Iterator[Case]:
         networks = molecules_like(count)
         graphs, many = as_graphs(networks), f"{count:,} graphs"
         yield Case(f"Exact `GBSFeatures` from networkx, {many}", partial(gbs.GBSFeatures().fit, networks))
-        labelled = gbs.GBSFeatures(10, kind="labelled", shots=_SHOTS, scale="auto", auto_photons=10, fraction=0.95)
-        yield Case(f"Labelled `GBSFeatures`, {many}", partial(labelled.fit, graphs), shots=count * _SHOTS)
-        values = labelled.fit_features(graphs).blocks[0].values
-        ours, peer = partial(minmax_kernel, values, values), partial(_minmax_from_distances, values)
+        exact, sampled = (gbs.GBSFeatures(kind="labelled", shots=shots, n_jobs=1) for shots in (None, _SHOTS))
+        yield Case(f"Exact labelled `GBSFeatures`, {many}, one core", partial(exact.fit, graphs))
+        name = f"Sampled labelled `GBSFeatures`, {many}, one core"
+        yield Case(name, partial(sampled.fit, graphs), shots=count * _SHOTS)
+        (values,) = (block.values for block in exact.fit_features(graphs).blocks if block.name == "label_large")
+        ours, peer = partial(Kernel, [Term("large", values, "minmax")]), partial(_minmax_from_distances, values)
         yield Case(f"Min-max kernel, {many}", ours, "scikit-learn's L1 distances", peer)
         peer = partial(_grakel, grakel.WeisfeilerLehman(n_iter=4, normalize=True), networks)
         yield Case(f"WL kernel, {many}", partial(_wl, graphs), "GraKeL", peer)
 
+    name = f"Exact labelled `GBSFeatures` from {len(SMILES):,} SMILES, one core"
+    yield Case(name, partial(gbs.GBSFeatures(kind="labelled", n_jobs=1).fit, SMILES))
+
     networks = molecules_like(20)
-    ours = partial(classical_gram, "random_walk", as_graphs(networks), 0, 600)
+    ours = partial(_random_walk, as_graphs(networks))
     yield Case("Random-walk kernel, 20 graphs", ours, "GraKeL", partial(_grakel, grakel.RandomWalk(), networks))

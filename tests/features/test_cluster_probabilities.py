@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from thewalrus import threshold_detection_prob
+from thewalrus import _torontonian, threshold_detection_prob
 from thewalrus.symplectic import loss as attenuate
 
 from gbs_runner.optics.clusters.probabilities import cluster_probabilities
@@ -14,6 +14,16 @@ from gbs_runner.optics.clusters.sets import Adjacency, clicked_sets, connected_s
 from gbs_runner.optics.clusters.work import most_steps
 from gbs_runner.optics.noise import Noise
 from gbs_runner.optics.shots import Shots
+
+
+@pytest.fixture(autouse=True, scope="module")
+def uncompiled_thewalrus():
+    """Its own code, run as plain Python: compiling it takes longer than all these tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, function in vars(_torontonian).items():
+            if hasattr(function, "py_func") and function.__module__ == _torontonian.__name__:
+                patch.setattr(_torontonian, name, function.py_func)
+        yield
 
 
 def adjacency(matrix):
@@ -54,7 +64,7 @@ def brute_force(matrix, displacement, noise):
 
 
 @st.composite
-def matrices(draw, most=7):
+def matrices(draw, most=6):
     """Signed and weighted, with self-loops, and often not connected."""
     rng, modes = np.random.default_rng(draw(st.integers(0, 10**6))), draw(st.integers(1, most))
     upper = np.triu(rng.normal(size=(modes, modes)) * (rng.random((modes, modes)) < draw(st.sampled_from([0.4, 0.8]))))
@@ -74,8 +84,8 @@ def test_probabilities_match_thewalrus(matrix, data):
 
 
 def test_more_sets_than_one_batch_holds_match_thewalrus():
-    matrix = nx.to_numpy_array(nx.gnm_random_graph(9, 24, seed=1)) * 0.16
-    found = exact(matrix, 0.2, Noise(0.3), largest=9)
+    matrix = nx.to_numpy_array(nx.gnm_random_graph(8, 24, seed=1)) * 0.14
+    found = exact(matrix, 0.2, Noise(0.3), largest=8)
     assert Counter(map(len, found))[4] > 64
     assert found == pytest.approx(dict(brute_force(matrix, 0.2, Noise(0.3))), abs=1e-10)
 

@@ -84,7 +84,7 @@ def test_orbits_say_that_they_ignore_labels(tmp_path):
 
 
 def test_a_model_trained_on_exact_features_scores_the_emulators_shots(model, monkeypatch, tmp_path):
-    new = ["CC(C)O", "NCCCCCl", "CCCCCC", "OCCO"]
+    new = ["CC(C)O", "NCCCCCl", "CCCCC", "OCCO"]
     with emulated(monkeypatch):
         device = json.dumps({"kind": "xanadu", "target": "gaussian"})
         overrides = [f"device={device}", "sampling.shots=20000", f"queue={json.dumps(QUICK_QUEUE)}"]
