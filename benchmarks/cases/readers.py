@@ -25,7 +25,7 @@ from gbs_runner.graphs.readers.clicks import read_clicks
 
 def cases() -> Iterator[Case]:
     """Each case's name, our call, the peer's name and the peer's call."""
-    for make in (_tu, _molecules, _networks, _clicks, _duplicates):
+    for make in (_tu, _molecules, _networks, _large_edge_lists, _clicks, _duplicates):
         yield from make()
 
 
@@ -88,7 +88,19 @@ def _networks() -> Iterator[Case]:
         path = folder / f"{count}.g6"
         graphs = (nx.gnm_random_graph(20, 30, seed) for seed in range(count))
         path.write_bytes(b"".join(nx.to_graph6_bytes(graph, header=False) for graph in graphs))
-        yield Case(f"graph6, {count:,} graphs", partial(load_dataset, path), "networkx", partial(nx.read_graph6, path))
+        name = f"graph6, {count:,} graphs (wraps networkx)"
+        yield Case(name, partial(load_dataset, path), "networkx", partial(nx.read_graph6, path))
+
+
+def _large_edge_lists() -> Iterator[Case]:
+    folder = scratch()
+    for edges in (100_000, 1_000_000):
+        pairs = np.random.default_rng(0).integers(edges // 5, size=(edges, 2))
+        for kind, row in (("numbered", "%d %d"), ("named", "n%d n%d")):
+            path = folder / f"{kind}{edges}.edges"
+            np.savetxt(path, pairs, row)
+            ours, peer = partial(load_dataset, path, header=False), partial(nx.read_edgelist, path)
+            yield Case(f"Edge list of {kind} nodes, {edges:,} edges", ours, "networkx", peer)
 
 
 def _clicks() -> Iterator[Case]:
@@ -97,7 +109,7 @@ def _clicks() -> Iterator[Case]:
         path = folder / f"{shots}.csv"
         np.savetxt(path, np.random.default_rng(0).geometric(0.7, (shots, 8)) - 1, "%d", ",")
         peer = partial(np.loadtxt, path, np.int32, delimiter=",")
-        yield Case(f"Clicks in CSV, {shots:,} shots", partial(read_clicks, path), "numpy.loadtxt", peer)
+        yield Case(f"Clicks in CSV, {shots:,} shots (wraps NumPy)", partial(read_clicks, path), "numpy.loadtxt", peer)
 
 
 def _duplicates() -> Iterator[Case]:

@@ -39,6 +39,7 @@ def duplicate_groups(graphs: Sequence[Graph]) -> np.ndarray:
     edge_starts = np.cumsum([0, *(len(graph.edges) for graph in graphs)])
     edges = np.concatenate([graph.edges for graph in graphs], dtype=np.int32)
     colours = label_hashes([graph.node_labels for graph in graphs], node_starts)
+    _add_measurements(colours, graphs, node_starts)
     kinds = label_hashes([graph.edge_labels for graph in graphs], edge_starts)
     kinds += np.concatenate([graph.weights for graph in graphs], dtype=np.float64).view(np.uint64)
     joined = _Arrays(colours, edges + np.repeat(node_starts[:-1], np.diff(edge_starts))[:, np.newaxis], kinds)
@@ -59,6 +60,17 @@ def duplicate_groups(graphs: Sequence[Graph]) -> np.ndarray:
             for index, earlier in _search(candidates.values()):
                 original[index] = earlier
     return np.unique(original[original], return_inverse=True)[1]
+
+
+def _add_measurements(colours: np.ndarray, graphs: Sequence[Graph], starts: np.ndarray) -> None:
+    """Measurements count only where nodes have no labels: one molecule in two poses is still a copy."""
+    for graph, start in zip(graphs, starts.tolist(), strict=False):
+        for values in (graph.node_weights, graph.node_attributes if graph.node_labels is None else None):
+            if values is not None and values.size:
+                bits = np.add(values.reshape(graph.nodes, -1), 0, dtype=np.float64).view(np.uint64)  # -0.0 + 0 is 0.0
+                salts = scramble(np.arange(bits.shape[1], dtype=np.uint64))
+                own = colours[start : start + graph.nodes]
+                own[:] = scramble(own) + scramble(bits + salts).sum(axis=1)
 
 
 def _search(graphs: Iterable[tuple[int, _Arrays]]) -> Iterator[tuple[int, int]]:

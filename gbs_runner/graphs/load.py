@@ -167,4 +167,5 @@ def _nothing_left(source: object, excluded: list[Excluded]) -> str:
         return f"{source} holds no graphs. Check that it is the right one."
     counts = "; ".join(f"{reason} ({count:,})" for reason, count in Counter(item.reason for item in excluded).items())
     example = ", ".join(filter(None, (repr(excluded[0].name[:60]), excluded[0].place, excluded[0].detail)))
+    source = source.replace("The ", "the ", 1) if isinstance(source, str) else source  # "The table"
     return f"No graph of {source} is left: {counts}. The first is {example}. Check the data and the filters."

@@ -86,3 +86,11 @@ def test_bad_arrays(value, tmp_path):
     np.save(tmp_path / "a.npy", [[0, 0], [value, 0]])
     with pytest.raises(InputError, match=r"entry \[1, 0\]"):
         read_clicks(tmp_path / "a.npy")
+
+
+def test_the_names_of_nodes_order_the_modes(write):
+    assert read_clicks(write("a.csv", "shot,q1,hub,q0\n1,1,2,3\n"), ["hub", "q1", "q0"]).tolist() == [[2, 1, 3]]
+    assert read_clicks(write("a.csv", "30,10,20\n1,2,3\n"), ["10", "20", "30"]).tolist() == [[2, 3, 1]]
+    assert read_clicks(write("a.csv", "1,0\n0,0\n"), ["0", "1"]).tolist() == [[1, 0], [0, 0]]
+    with pytest.raises(InputError, match="each of the nodes 'hub', 'x'"):
+        read_clicks(write("a.csv", "hub,y\n1,2\n"), ["hub", "x"])

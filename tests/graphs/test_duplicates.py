@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -64,9 +65,10 @@ def test_mutag_agrees_with_networkx():
     assert_as_networkx([graph.to_networkx() for graph in graphs])
 
 
-def test_measurements_do_not_tell_copies_apart():
-    graph = as_graph(nx.path_graph(2))
-    assert duplicate_groups([replace(graph, node_attributes=np.full((2, 1), x)) for x in (0.5, 1.5)]).tolist() == [0, 0]
+def test_one_molecule_in_two_poses_is_a_copy():
+    (peroxide,) = as_graphs(["OO"])
+    poses = [replace(peroxide, node_attributes=np.array([[0.0], [x]])) for x in (1, 2)]
+    assert duplicate_groups(poses).tolist() == [0, 0]
 
 
 def test_numpy_hashes_equal_the_compiled_ones_that_saved_models_hold():
@@ -79,3 +81,11 @@ def test_numpy_hashes_equal_the_compiled_ones_that_saved_models_hold():
 def test_no_graphs_and_no_edges():
     assert duplicate_groups([]).tolist() == []
     assert duplicate_groups([as_graph([[0]])] * 2).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("field", ["node_attributes", "node_weights"])
+def test_measurements_count(field):
+    path = as_graphs([nx.path_graph(3)])[0]
+    values = ([1.0, 2, 0], [-0.0, 2, 1], [2.0, 1, 0])
+    graphs = [replace(path, **{field: np.c_[own] if field == "node_attributes" else np.array(own)}) for own in values]
+    assert duplicate_groups([*graphs, path]).tolist() == [0, 0, 1, 2]

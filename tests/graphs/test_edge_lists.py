@@ -25,6 +25,8 @@ def edges(data):
         ("eve #rain\n#rain #sun\n#sun eve\n", "#rain-eve #rain-#sun #sun-eve"),
         ("# Nodes: 3\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n2\t5\n", "0-1 1-2 2-5"),
         ("4\n0 1\n1 2\n2 3\n", "0-1 1-2 2-3"),
+        ("1 2\n0 1\n2 0\n", "1-2 0-1 0-2"),
+        ("3 4\n1 2\n2 3\n4 1\n", "3-4 1-2 2-3 1-4"),
         ("id,u,v\n1,20,21\n2,21,22\n", "20-21 21-22"),
         ('"source","tar\nget"\na,b\n', "a-b"),
         ("Title\n% bip unweighted\n% 2 2 2\n1 1\n2\t1\n", "left 1-right 1|left 2-right 1"),
@@ -105,3 +107,12 @@ def test_what_is_not_used_is_listed(write):
     notes = " ".join(load_dataset(path).notes)
     for part in ("Line 1 .* title", "Line 2 .* comment", "not used: 'day'", "`weight: weight`"):
         assert re.search(part, notes)
+
+
+def test_the_shortest_path_is_no_line_of_counts(write):
+    assert edges(load_dataset(write("a.edges", "1 2\n2 3\n"))) == [{"1-2", "2-3"}]
+
+
+def test_a_graphs_nodes_have_the_order_that_they_would_have_alone(write):
+    data = load_dataset(write("a.csv", "graph,from,to\nx,a,b\ny,b,c\ny,c,a\nz,10,9\n"))
+    assert [graph.node_names for graph in data.graphs] == [("a", "b"), ("b", "c", "a"), ("9", "10")]

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from numpy.lib.format import MAGIC_PREFIX, read_array
 lazy from scipy import sparse
 
 from gbs_runner.graphs.readers.files import MB, parsing, read_bytes, suffix_of, unzip
@@ -19,13 +19,12 @@ def read_arrays(path: Path) -> dict[str, Any]:
     """The file's arrays by name, in its order. That of an npy file, or SciPy's sparse one, is called "array"."""
     content = read_bytes(path)
     with parsing(path, "a whole NumPy array", _REMEDY):
-        if suffix_of(path) == ".npy" or content.startswith(np.lib.format.MAGIC_PREFIX):
-            return {"array": np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)}
+        if suffix_of(path) == ".npy" or content.startswith(MAGIC_PREFIX):
+            return {"array": read_array(io.BytesIO(content), allow_pickle=False)}
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".npy")]
-            streams = map(io.BytesIO, unzip(archive, archive.namelist(), path, _ALWAYS_UNPACKED))
-            members = dict(zip(archive.namelist(), streams, strict=True))
-        found = {name[:-4]: np.lib.format.read_array(members[name], allow_pickle=False) for name in names}
+            names = archive.namelist()
+            members = zip(names, map(io.BytesIO, unzip(archive, names, path, _ALWAYS_UNPACKED)), strict=True)
+            found = {name[:-4]: read_array(own, allow_pickle=False) for name, own in members if name.endswith(".npy")}
     if not {"format", "shape", "data"} <= found.keys():
         return found
     with parsing(path, "a valid sparse matrix", "Save it with scipy.sparse.save_npz."):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +22,23 @@ _ARRAY_NAMES = ("samples", "clicks", "shots", "counts", "output")
 _MAX_COUNTS = 500_000_000  # a sparse file can declare any number of empty shots
 
 
-def read_clicks(path: str | os.PathLike) -> np.ndarray:
-    """Counts of shape (shots, modes) as int32, from a table, npy, npz (also SciPy's sparse one) or Matrix Market."""
+def read_clicks(path: str | os.PathLike, node_names: Sequence[str] | None = None) -> np.ndarray:
+    """Counts of shape (shots, modes) as int32. Columns whose titles are `node_names` are put in their order."""
     with explained(path := Path(path)):
-        counts = _from_array(path) if suffix_of(path) in (".mtx", *arrays.SUFFIXES) else _from_table(path)
+        is_array = suffix_of(path) in (".mtx", *arrays.SUFFIXES)
+        counts = _from_array(path) if is_array else _from_table(path, node_names or ())
         if not counts.size:
             raise InputError(f"{path} holds no shots. Give one row for each shot, and one column for each mode.")
         return np.require(counts, np.int32, ["C", "W"])
 
 
-def _from_table(path: Path) -> np.ndarray:
+def _from_table(path: Path, names: Sequence[str]) -> np.ndarray:
     table = open_table(path, DatasetOptions(comments=True))
     first = next(filter(mostly_numbers, table.top), None)
 
     def is_header(cells: list[str]) -> bool:
+        if names and set(names) <= set(cells) and not re.fullmatch(r"\d{1,3}", "".join(cells)):  # 1,0,2 may be a shot
+            return True
         if cells is first:  # pandas titles its columns 0, 1, 2, ... From four modes on, that is no likely first shot
             titles, numbers = filled(cells), list(map(str, range(len(filled(cells)) + 1)))
             return titles == ["", *numbers[:-2]] or (len(titles) >= 4 and titles in (numbers[:-1], numbers[1:]))
@@ -43,9 +47,13 @@ def _from_table(path: Path) -> np.ndarray:
 
     table.find_header(mostly_numbers, is_header)
     titles = filled(table.header or [])
-    skipped = [at for at, title in enumerate(titles) if len(titles) > 1 and _INDEX.fullmatch(simplified(title))]
+    skipped = [at for at, title in enumerate(titles) if title not in names and _INDEX.fullmatch(simplified(title))]
     skipped += [0] * (table.is_indexed and len({cells[0] for cells in table.sample}) == len(table.sample))
     titles = [title for at, title in enumerate(titles) if at not in skipped]
+    if any(title in names and not title.isdecimal() for title in titles) or sorted(titles) == sorted(names) != []:
+        if sorted(titles) != sorted(names):
+            raise InputError(f"{path} has the columns {listed(titles)}. Give one to each of the nodes {listed(names)}.")
+        return table.counts("a photon count", skipped)[:, np.argsort(titles)[np.argsort(np.argsort(names))]]
     modes = {title: mode for title in titles if (mode := re.fullmatch(r"(\D*)(\d{1,6})(\D*)", title))}
     others = [own for own in titles if own not in modes and (len(modes) > 1 or _NO_MODE.fullmatch(simplified(own)))]
     if others and len(titles) > 1:

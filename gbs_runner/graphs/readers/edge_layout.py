@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, takewhile
 from operator import eq
 
 from gbs_runner.errors import InputError
@@ -16,6 +16,7 @@ _END_TITLES = [pair.split("-") for pair in f"{_WORDS} sender-receiver head-tail 
 _END_TITLES += [[stem + first, stem + second] for stem in _STEMS for first, second in ("12", "ab", "ij", "uv")]
 _LETTERS = [list(pair) for pair in ("uv", "ij", "ab", "st")]  # titles only on other evidence, as nodes are called so
 _THINGS = re.compile(r"item|movie|product|paper|book|song|group|event|disease", re.IGNORECASE)
+_is_count = re.compile(r"\d{1,11}").fullmatch
 MEASURES = re.compile(r"weight|value|count|score|rating|sign|time|date|year|label|type|kind|dist|length", re.IGNORECASE)
 
 
@@ -90,12 +91,15 @@ def _doubt(table: Table, columns: list[list[str]]) -> str | None:
     elif edges and not any(map(is_number, first)):
         if not any(cell in cells[1:] for cell in first for cells in columns[:2]) or any(map(is_header, table.sample)):
             return f"{table.place_of_row(0)}: {listed(first)} may be an edge or a header"
-    elif edges and all(cell.isdecimal() and len(cell) < 12 for cell in first[:2]):
-        counts = [int(cell) for cell in first[:3] if cell.isdecimal() and len(cell) < 12]
+    elif edges and len(counts := [int(cell) for cell in takewhile(_is_count, first[:3])]) > 1:
         counts = counts[1:] if counts[1:2] == counts[:1] and counts[2:] else counts[:2]  # rows, columns and entries
-        for size in (own for own, count in permutations(counts, 2) if edges in (count, 2 * count)):
-            nodes = {node for cells in columns[:2] for node in cells[1:]}
-            if len(nodes) == size or all(node.isdecimal() and len(node) < 12 and int(node) <= size for node in nodes):
+        for size, count in (pair for pair in permutations(counts, 2) if edges in (pair[1], 2 * pair[1])):
+            pairs = set(map(frozenset, zip(columns[0][1:], columns[1][1:], strict=True)))
+            nodes = set[str]().union(*pairs)
+            is_odd = not nodes.issuperset(first[:2]) or frozenset(first[:2]) in pairs  # as an edge
+            are_within = all(_is_count(node) and int(node) <= size for node in nodes)
+            fits = len(nodes) <= size and (are_within or (len(nodes) == size and nodes.isdisjoint(first[:2])))
+            if fits and count in (edges, len(pairs)) and (size == counts[0] or is_odd):
                 return f"{table.place_of_row(0)}: {listed(first)} may be an edge, or count the nodes and edges below"
     return None
 

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -75,20 +74,21 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
     if not table.head or not (columns := edge_layout.read_columns(table, options))[0]:
         return reading
     ends, by_graph, others = _roles(table, columns, options)
-    cells = list(chain.from_iterable(zip(*(columns[at] for at in ends), strict=True)))
-    node_names, pairs = number_names(cells, lambda index: table.place_of_row(index // 2))
-    names, owners, pairs = [stem_of(Path(table.path))], np.zeros(len(cells) // 2, np.int64), pairs.reshape(-1, 2)
-    if options.bipartite:
-        pairs[:, 1] += len(node_names)
-        node_names = [f"{side} {name}" for side in ("left", "right") for name in node_names]
+    names, owners = [stem_of(Path(table.path))], np.zeros(len(columns[0]), np.int64)
     if by_graph is not None:
         names, owners = number_names(columns[by_graph], table.place_of_row)
         order = np.argsort(np.unique(owners, return_index=True)[1])  # as they appear, even if they are numbers
         names, owners = [names[at] for at in order], np.argsort(order)[owners]
-    nodes, known = np.arange(len(node_names)), len(node_names)
-    if options.bipartite or by_graph is not None:  # each graph has those nodes that its own rows name
-        nodes, pairs = np.unique(pairs + known * owners[:, np.newaxis], return_inverse=True)
-    sizes, node_names = np.bincount(nodes // known), [node_names[node] for node in (nodes % known).tolist()]
+    both, pairs = np.array([columns[at] for at in ends], object).T, np.empty((len(owners), 2), np.int64)
+    node_names, sizes = list[str](), []
+    for rows in np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1]):
+        own, found = number_names(both[rows].ravel().tolist(), lambda at: table.place_of_row(rows[at // 2]))  # noqa: B023
+        if options.bipartite:
+            nodes, found = np.unique(found + np.tile((0, len(own)), len(rows)), return_inverse=True)
+            own = [f"left {own[at]}" if at < len(own) else f"right {own[at - len(own)]}" for at in nodes.tolist()]
+        pairs[rows] = found.reshape(-1, 2) + len(node_names)
+        node_names += own
+        sizes.append(len(own))
 
     weight = options.weight and find_name(options.weight, others, "weight", table.path)
     label = options.edge_label and find_name(options.edge_label, others, "edge_label", table.path)

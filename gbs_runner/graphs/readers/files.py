@@ -89,11 +89,9 @@ def decode(content: bytes, path: object, errors: str = "strict") -> str:
     try:
         text = content.decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: the byte {error.object[error.start]:#04x} is not UTF-8 text. "
-            "Save the file with the encoding UTF-8 (in Excel, 'CSV UTF-8')."
-        ) from None
+        line, byte = content.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        remedy = "Save the file with the encoding UTF-8 (in Excel, 'CSV UTF-8')."
+        raise InputError(f"{path}, line {line}: the byte {byte:#x} is not UTF-8 text. {remedy}") from None
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it with the encoding UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -6,6 +6,7 @@ edges that share an id, and refuse the file for a bad value in an attribute that
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -31,10 +32,9 @@ def _networks(root: ElementTree.Element) -> Iterator[Network]:
         raise ValueError(f"it starts with <{root.tag[:80]}>")
     keys = {key.get("id"): key for key in root.iterfind(namespace + "key")}
     defaults: dict[str, dict[str, Any]] = {"graph": {}, "node": {}, "edge": {}}
-    for key in keys.values():
-        for kind, values in defaults.items():
-            if key.get("for", "all") in (kind, "all"):
-                values.update(_value(key, key.findtext(namespace + "default")))
+    for key, kind in product(keys.values(), defaults):
+        if key.get("for", "all") in (kind, "all"):
+            defaults[kind] |= _value(key, key.findtext(namespace + "default"))
 
     def attributes(element: ElementTree.Element, kind: str) -> dict[str, Any]:
         values = dict(defaults[kind])

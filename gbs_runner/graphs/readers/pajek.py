@@ -8,7 +8,7 @@ from gbs_runner.graphs.networks import Edge, Network
 from gbs_runner.graphs.readers.files import lines_of, parsing, read_text
 from gbs_runner.graphs.values import is_number
 
-_WORD = re.compile(r'"((?>\\["\\]|.){0,999}?)"(?!\S)|(\S+)')
+_WORD = re.compile(r'"((?:[^"\\]|\\.)*+)"(?!\S)|(\S+)')
 
 
 def read(path: Path) -> list[Network]:

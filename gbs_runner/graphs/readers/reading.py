@@ -79,10 +79,9 @@ def accept_options(options: DatasetOptions, path: object, kind: str, *accepted: 
 def of_networks(path: Path, networks: list[Network], options: DatasetOptions) -> Reading:
     """A file's networks, with their own attributes as columns."""
     accept_options(options, path, "a network", *_OF_NETWORKS)
-    reading = Reading(path, networks=dict(enumerate(networks)), numbered=len(networks) > 1)
+    reading = Reading(path, networks=dict(enumerate(networks)), used={"name"}, numbered=len(networks) > 1)
     for number, network in enumerate(networks, 1):
         name = as_text(network.attributes.get("name")) or f"{stem_of(path)}-{number}"
         reading.add(Graph.empty(name if len(networks) > 1 else stem_of(path)), f"graph {number}")
     reading.set_columns([network.record() for network in networks])
-    reading.used.add("name")
     return reading

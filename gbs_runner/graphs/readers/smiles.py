@@ -77,15 +77,13 @@ def _has_numeric_tail(rows: list[list[str]]) -> bool:
     """Whether each row is a SMILES and the same number of values, of which the last is a number but no identifier."""
     last = [row[-1] for row in rows]
     are_ids = len(set(last)) == len(last) > 2 and all(map(str.isdigit, last))
-    is_regular = len({len(row) for row in rows}) == 1
-    return is_regular and not are_ids and all(is_number(cell) or is_missing(cell) for cell in last)
+    return len(set(map(len, rows))) == 1 and not are_ids and all(is_number(own) or is_missing(own) for own in last)
 
 
 def _find_header(table: Table, options: DatasetOptions) -> None:
     def is_header(cells: list[str]) -> bool:
-        if options.smiles is not None and simplified(options.smiles) in map(simplified, cells):
-            return True
-        return any(map(is_smiles_title, cells)) and not any(_looks_like_smiles(c) and len(c) > 3 for c in cells)
+        is_titled = any(map(is_smiles_title, cells)) and not any(_looks_like_smiles(c) and len(c) > 3 for c in cells)
+        return is_titled or (options.smiles is not None and simplified(options.smiles) in map(simplified, cells))
 
     columns = smiles_columns(table.top) or [0]
 

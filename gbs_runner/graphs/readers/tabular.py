@@ -53,11 +53,9 @@ def _is_matrix(table: Table) -> bool:
         is_corner = not cells[0] or not mostly_numbers(cells)
         if is_corner and len(names) > 1 and sorted(names[: len(below)]) == sorted(below) and len(below) > 1:
             return True  # the nodes' names, above and beside the matrix
-    rows = [list(filter(None, cells)) for cells in body if mostly_numbers(cells)]
-    if not rows:
+    if not (rows := [list(filter(None, cells)) for cells in body if mostly_numbers(cells)]):
         return False
-    width = len(rows[-1])
-    if width > 3:  # an edge list with further columns has far more rows than columns
+    if (width := len(rows[-1])) > 3:  # an edge list with further columns has far more rows than columns
         return not (len(rows) > 2 * width and width < 8) and all(map(is_number, rows[-1][1:2]))
     if any(len(row) != width or not all(map(is_number, row)) for row in rows):
         return False

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def read(path: Path, options: DatasetOptions) -> Reading:
     for part in (part for part in ("graph_labels", "graph_attributes") if part in tables):
         columns = _label_columns(tables[part], count, "graphs")
         count = len(columns[0])
-        for title, cells in zip(_titles(part, len(columns)), columns, strict=True):
+        for title, cells in _titled(part, columns).items():
             reading.columns[title], reading.column_places[title] = cells, tables[part].place_of_row
         reading.labels = [part] if len(reading.columns) == 1 else reading.labels
     owner, pairs = _read_structure(tables["graph_indicator"], tables["a"], count)
@@ -122,8 +123,8 @@ def _read_structure(indicator: Table, edges: Table, count: int | None) -> tuple[
     return owner - 1, pairs - 1
 
 
-def _titles(part: str, count: int) -> list[str]:
-    return [part if number == 1 else f"{part}_{number}" for number in range(1, count + 1)]
+def _titled[T](part: str, columns: Iterable[T]) -> dict[str, T]:
+    return {part if number == 1 else f"{part}_{number}": column for number, column in enumerate(columns, 1)}
 
 
 def _read_attributes(tables: dict[str, Table], thing: str, count: int) -> dict[str, np.ndarray]:
@@ -134,7 +135,7 @@ def _read_attributes(tables: dict[str, Table], thing: str, count: int) -> dict[s
         _check_length(table, len(values), count, f"{thing}s")
     except InputError as error:
         raise InputError(f"{error}{' Or set `node_attributes: []` to do without them.' * (thing == 'node')}") from None
-    return dict(zip(_titles(f"{thing}_attributes", values.shape[1]), values.T, strict=True))
+    return _titled(f"{thing}_attributes", values.T)
 
 
 def _read_labels(table: Table, count: int, things: str) -> np.ndarray:
