@@ -1,7 +1,8 @@
 """Workloads for exact features, on generated graphs."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from math import isqrt
 
 import networkx as nx
 import numpy as np
@@ -10,10 +11,30 @@ import gbs_runner as gbs
 from benchmarks.inputs import molecules_like
 from benchmarks.timing import Case
 from gbs_runner.devices.strawberry import strawberryfields
+from gbs_runner.embedding import EmbeddingSettings, embed
+from gbs_runner.graphs.convert import as_graph
+from gbs_runner.graphs.graph import Graph
 from gbs_runner.optics.embedding import scale_for_mean_photons, spectral_radius, spectrum
 from gbs_runner.optics.exact import cumulants, matching_counts, orbit_probabilities
 from gbs_runner.optics.exact.states import ScaledGraph
 from gbs_runner.optics.orbits import orbits
+
+_SPARSE: dict[str, Callable[[int], nx.Graph]] = {
+    "a grid": lambda nodes: nx.grid_2d_graph(isqrt(nodes), isqrt(nodes)),
+    "a tree": lambda nodes: nx.random_labeled_tree(nodes, seed=0),
+    "a path": nx.path_graph,
+    "scale-free": lambda nodes: nx.barabasi_albert_graph(nodes, 2, seed=0),
+    "many components": lambda nodes: nx.caveman_graph(nodes // 4, 4),
+}
+
+
+@cache
+def _sparse(shape: str, nodes: int) -> Graph:
+    return as_graph(_SPARSE[shape](nodes), shape)
+
+
+def _auto_scale(shape: str, nodes: int) -> object:
+    return embed([_sparse(shape, nodes)], EmbeddingSettings(scale="auto"))
 
 
 def _arrays(graph: nx.Graph) -> ScaledGraph:
@@ -54,13 +75,25 @@ def cases() -> Iterator[Case]:
     for name, settings in {
         "6 photons": (6,),
         "6 photons, displaced": (6, 0.25),
-        "6 photons, displaced and lossy": (6, 0.25, 0.3),
         "8 photons": (8,),
     }.items():
         yield Case(
             f"Orbits to {name}, 4,110 molecule-like graphs",
             partial(orbit_probabilities, molecules, *settings),
         )
+
+    for name, graphs, settings in (
+        ("6 photons, 4,110", molecules, (6, 0.0)),
+        ("6 photons, displaced, 4,110", molecules, (6, 0.25)),
+        ("8 photons, 400", molecules[:400], (8, 0.0)),
+    ):
+        lossless = partial(orbit_probabilities, graphs, *settings)
+        yield Case(f"Orbits with loss, {name} molecule-like graphs", partial(lossless, 0.3), "with no loss", lossless)
+
+    for shape in _SPARSE:
+        for nodes in (9_000, 100_000):
+            scale, build = partial(_auto_scale, shape, nodes), partial(_sparse, shape, nodes)
+            yield Case(f"`scale: auto`, {nodes:,} nodes, {shape}", scale, prepare=build)
 
     for name, network in {
         "random, mean degree 6": nx.gnm_random_graph(10_000, 30_000, seed=0),

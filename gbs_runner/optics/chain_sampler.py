@@ -22,7 +22,7 @@ from gbs_runner.optics.cluster_polynomial import (
 from gbs_runner.optics.limits import MAX_COUNT, MAX_ENTRIES, MAX_WORK, past_work_limit
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState, compressed_rows
-from gbs_runner.optics.streams import fill_normal, start_shot, substream, uniform
+from gbs_runner.optics.streams import fill_normal, new_generator, start_shot, substream, uniform
 
 _ROOTS = np.sqrt(np.arange(MAX_COUNT + 3.0))
 _SPARE = 3 * (MAX_COUNT + 3)  # the end of the table holds P and the scratch vectors of `_draw_count`
@@ -44,7 +44,7 @@ class ChainSampler:
         shots = len(indices)
         cluster = new_cluster(self.modes, len(self._links[1]), MAX_COUNT, complex)
         table = np.empty(4096 + _SPARE, np.complex128)
-        scratch = np.empty(1, np.uint64), *np.empty((2, self.modes), np.int64), np.empty(self.modes, np.complex128)
+        scratch = *np.empty((2, self.modes), np.int64), np.empty(self.modes, np.complex128)
         normal_key, count_key = substream(stream, 0), substream(stream, 1)
         block = max(64, 2**13 // self.modes)  # small enough to stay in the cache
         starts = np.zeros(shots + 1, np.int64)
@@ -131,8 +131,8 @@ def _draw(
     counts: np.ndarray,
 ) -> tuple[int, int]:
     """Draw the shots from `done` on. Returns how many are whole, and the table that the next one needs, if any."""
-    modes = len(order)
-    generator, pattern, nearby, loops = scratch
+    modes, generator = len(order), new_generator()
+    pattern, nearby, loops = scratch
     for shot in range(done, len(draws)):
         start_shot(generator, stream, indices[shot])
         for mode in range(modes):

@@ -5,15 +5,16 @@ Choosing needs no numba, unless an acceptance has no closed form and is measured
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from gbs_runner.optics.embedding import mean_photons
 from gbs_runner.optics.limits import MAX_MEAN_PHOTONS, MAX_SIGNED_MODES, LimitError, check_modes
-from gbs_runner.optics.noise import Noise, per_mode
+from gbs_runner.optics.noise import Noise, PerMode, per_mode
 from gbs_runner.optics.sampler import Sampler, Source
 from gbs_runner.optics.signs import envelope, without_signs
-from gbs_runner.optics.state import GaussianState
+from gbs_runner.optics.state import GaussianState, graph_state
 lazy from gbs_runner.optics.chain_sampler import ChainSampler
 lazy from gbs_runner.optics.fixed_total_sampler import FixedTotalSampler
 lazy from gbs_runner.optics.signed_sampler import SignedSampler
@@ -73,6 +74,28 @@ class Choice:
         return Sampler(self.method.build(), *noise, self.seconds_per_attempt, photons, self.total, self.acceptance)
 
 
+def choose_for_graph(
+    modes: int,
+    edges: np.ndarray,
+    weights: np.ndarray,
+    displacement: PerMode,
+    noise: Noise,
+    photons: int | None,
+    shots: int,
+) -> Choice:
+    """As `choose`, for the state whose matrix B has these entries."""
+    check_modes(modes)
+    state = partial(graph_state, modes, edges, weights, displacement)
+    is_plain = (
+        photons is None and weights.min(initial=0) >= 0 and not per_mode(displacement, modes, "displacement").any()
+    )
+    if modes <= _DENSE_MODES or not is_plain:
+        return choose(state(), shots, noise, photons)
+    # A large graph is priced without its dense matrix.
+    loss, spectrum = per_mode(noise.loss, modes, "loss"), rule(sparse_matrix(modes, edges, weights))
+    return Choice(_walks(state, _squeezed_photons(*spectrum), loss), _dark_counts(noise, modes), noise.max_count)
+
+
 def choose(state: GaussianState, shots: int, noise: Noise, photons: int | None) -> Choice:
     """The fastest sampler. `shots` decides only whether the state is refused."""
     check_modes(state.modes)
@@ -86,7 +109,10 @@ def choose(state: GaussianState, shots: int, noise: Noise, photons: int | None) 
     positive, fixed = without_signs(state), None
     if positive is not None and photons is not None and max_count is None and not dark_counts.any():
         fixed = _fixed_total(positive, photons, loss)
-    method = fixed or (_general(state, loss) if positive is None else _walks(positive, loss))
+    if positive is None:
+        method = _general(state, loss)
+    else:
+        method = fixed or _walks(lambda: positive, _mean_photons(positive), loss)
     choice = Choice(method, dark_counts, max_count)
     method.check(shots)
     if photons is None or fixed:
@@ -134,8 +160,12 @@ def _mean_photons(state: GaussianState) -> float:
         edges = np.argwhere(state.matrix)
         edges = edges[edges[:, 0] <= edges[:, 1]]
         eigenvalues, shares = rule(sparse_matrix(state.modes, edges, state.matrix[*edges.T]))
+    return _squeezed_photons(eigenvalues, shares) + float(state.amplitudes @ state.amplitudes)
+
+
+def _squeezed_photons(eigenvalues: np.ndarray, shares: np.ndarray) -> float:
     _check_radius(eigenvalues)
-    return mean_photons(eigenvalues, shares) + float(state.amplitudes @ state.amplitudes)
+    return mean_photons(eigenvalues, shares)
 
 
 def _check_radius(eigenvalues: np.ndarray) -> None:
@@ -147,14 +177,13 @@ def _walk_seconds(photons: float, modes: int) -> float:
     return 2e-8 + photons * (1.6e-8 if modes < 200 else 4e-8)
 
 
-def _walks(state: GaussianState, loss: np.ndarray) -> _Method:
-    photons = _mean_photons(state)
+def _walks(state: Callable[[], GaussianState], photons: float, loss: np.ndarray) -> _Method:
     if photons > MAX_MEAN_PHOTONS:
         raise LimitError(
             f"it would hold {photons:.3g} photons a shot on average, and the sampler's limit is "
             f"{MAX_MEAN_PHOTONS:,}. Use a dimmer scale (such as fraction: 0.9), or exact features."
         )
-    return _Method(lambda: WalkSampler(state), _walk_seconds(photons, state.modes), photons, loss)
+    return _Method(lambda: WalkSampler(state()), _walk_seconds(photons, len(loss)), photons, loss)
 
 
 def _fixed_total(state: GaussianState, photons: int, loss: np.ndarray) -> _Method | None:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbs_runner.optics.choice import choose
+from gbs_runner.optics.choice import choose_for_graph
 from gbs_runner.optics.noise import Noise, PerMode
-from gbs_runner.optics.state import graph_state
 
 
 @dataclass(frozen=True)
@@ -27,5 +26,5 @@ def graph_cost(
     shots: int,
 ) -> Cost:
     """The cost of `graph_sampler` with these arguments, or the LimitError that it would raise."""
-    choice = choose(graph_state(modes, edges, weights, displacement), shots, noise, photons)
+    choice = choose_for_graph(modes, edges, weights, displacement, noise, photons, shots)
     return Cost(choice.seconds_per_attempt / choice.acceptance, choice.acceptance)

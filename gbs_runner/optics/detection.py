@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from gbs_runner.optics.shots import Shots
-from gbs_runner.optics.streams import start_shot, substream, uniform
+from gbs_runner.optics.streams import new_generator, start_shot, substream, uniform
 
 
 def detect(
@@ -26,7 +26,7 @@ def _thin(
     starts: np.ndarray, clicked: np.ndarray, counts: np.ndarray, loss: np.ndarray, key: np.uint64, indices: np.ndarray
 ) -> None:
     """Lose photons in place."""
-    generator = np.empty(1, np.uint64)
+    generator = new_generator()
     read, write = 0, 0
     for shot in range(len(indices)):
         start_shot(generator, key, indices[shot])
@@ -63,7 +63,7 @@ def _add_dark(
     counts: np.ndarray,
 ) -> bool:
     """Lay the modes' rates end to end, and throw a Poisson process over them. Returns whether the buffers sufficed."""
-    generator, entry_of, end = np.empty(1, np.uint64), np.full(len(rates), -1), 0
+    generator, entry_of, end = new_generator(), np.full(len(rates), -1), 0
     for shot in range(len(indices)):
         if end + len(rates) > len(clicked):
             return False

@@ -9,7 +9,7 @@ from numba import njit
 
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState, compressed_rows
-from gbs_runner.optics.streams import alias_tables, pick, start_shot, substream, uniform
+from gbs_runner.optics.streams import alias_tables, new_generator, pick, start_shot, substream, uniform
 from gbs_runner.optics.totals import WalkLengths
 from gbs_runner.optics.walk_sampler import record_visits
 
@@ -76,7 +76,7 @@ def _draw(
     counts: np.ndarray,
 ) -> None:
     modes, one = np.uint64(reach.shape[2]), np.uint64(1)
-    generator, path, entry_of = np.empty(1, np.uint64), np.empty(len(reach), np.uint32), np.full(reach.shape[2], -1)
+    generator, path, entry_of = new_generator(), np.empty(len(reach), np.uint32), np.full(reach.shape[2], -1)
     for shot in range(len(indices)):
         start_shot(generator, stream, indices[shot])
         total = photons + _scan(lost_chances, uniform(generator))

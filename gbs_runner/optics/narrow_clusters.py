@@ -120,7 +120,7 @@ def judge_narrow(
 ) -> int:
     """Divide each shot's chance by the squared ratio of each of its clusters, until it reaches 1.
 
-    Returns how many shots have too many clicks, or too wide a cluster. They are listed in `wide`, and keep their chance.
+    Returns how many shots have too many clicks, or too wide a cluster. `wide` lists them, and their chances stay.
     """
     listed = 0
     for shot in range(len(chances)):
@@ -220,10 +220,10 @@ def _ratio(end: np.uint64, chords: np.uint64, rows: np.uint64, lanes: np.uint64,
     for at in range(end):
         mode = tree.mode[at]
         side = _ONE + np.uint64(tree.sign[mode] < 0)
-        for count in range(_FEW + _ONE):
-            _begin_row(mode, side, count, lanes, weights, tree)
-        for count in range(_FEW + _ONE, tree.photons[mode] + _ONE):
-            _begin_row(mode, side, count, lanes, weights, tree)
+        for power in range(_FEW + _ONE):
+            _begin_row(mode, side, power, lanes, weights, tree)
+        for power in range(_FEW + _ONE, tree.photons[mode] + _ONE):
+            _begin_row(mode, side, power, lanes, weights, tree)
     filled = _TWO
     for chord in range(chords):
         here, there = tree.chords[chord, 0], tree.chords[chord, 1]

@@ -21,7 +21,8 @@ def first_accepted(
         at_once: The most attempts to hold in memory, unless there are more indices.
     """
     waiting, tried = np.arange(len(indices)), 0
-    parts, rows, held = [], np.empty(len(indices), np.int64), 0
+    parts: list[Shots] = []
+    rows, held = np.empty(len(indices), np.int64), 0
     while len(waiting) or not parts:
         count = max(len(waiting), 1)
         each = max(1, min(int(0.25 / acceptance + _FEW / count), at_once // count))

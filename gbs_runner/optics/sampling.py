@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gbs_runner.optics.choice import choose
+from gbs_runner.optics.choice import choose, choose_for_graph
 from gbs_runner.optics.noise import NOISELESS, Noise, PerMode
 from gbs_runner.optics.sampler import Sampler
-from gbs_runner.optics.state import GaussianState, graph_state
+from gbs_runner.optics.state import GaussianState
 
 __all__ = ["Sampler", "graph_sampler", "make_sampler"]
 
@@ -20,7 +20,7 @@ def graph_sampler(
     shots: int,
 ) -> Sampler:
     """As `make_sampler`, for the state whose matrix B has these entries."""
-    return make_sampler(graph_state(modes, edges, weights, displacement), shots, noise, photons)
+    return choose_for_graph(modes, edges, weights, displacement, noise, photons, shots).sampler()
 
 
 def make_sampler(state: GaussianState, shots: int, noise: Noise = NOISELESS, photons: int | None = None) -> Sampler:

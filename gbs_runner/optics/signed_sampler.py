@@ -16,7 +16,7 @@ from gbs_runner.optics.narrow_clusters import Weights, judge_narrow, new_tree, n
 from gbs_runner.optics.rejection import first_accepted
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState
-from gbs_runner.optics.streams import start_shot, substream, uniform
+from gbs_runner.optics.streams import new_generator, start_shot, substream, uniform
 from gbs_runner.optics.walk_sampler import WalkSampler
 
 _AT_ONCE = 2**16
@@ -41,7 +41,7 @@ class SignedSampler:
             # A shot is kept if its chance, divided by the squared ratio of each cluster, stays below 1.
             shots, is_odd = self._walks.draw_with_signs(stream, attempts, self._is_negative)
             chances, wide = np.empty(len(shots)), np.empty(len(shots), np.int64)
-            _fill_chances(np.empty(1, np.uint64), key, attempts, is_odd, chances)
+            _fill_chances(key, attempts, is_odd, chances)
             arrays = shots.starts, shots.clicked, shots.counts
             if listed := judge_narrow(*arrays, self._weights, tree, chances, wide):
                 self._judge(arrays, wide[:listed], chances)
@@ -60,10 +60,9 @@ class SignedSampler:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-def _fill_chances(
-    generator: np.ndarray, stream: np.uint64, indices: np.ndarray, is_odd: np.ndarray, chances: np.ndarray
-) -> None:
+def _fill_chances(stream: np.uint64, indices: np.ndarray, is_odd: np.ndarray, chances: np.ndarray) -> None:
     """For a uniform u, u / (2 - u) is below r with probability 2r / (1 + r)."""
+    generator = new_generator()
     for shot in range(len(indices)):
         start_shot(generator, stream, indices[shot])
         number = uniform(generator)

@@ -1,15 +1,16 @@
 """Random numbers for the samplers.
 
 Every shot has a SplitMix64 stream of its own, keyed by the task's stream and the shot's index. So a shot is the same
-however the work is cut into batches, ordered or repeated. A generator is an array of one uint64.
+however the work is cut into batches, ordered or repeated. A generator points to one uint64.
 """
 
 import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from numba import njit, types
+from numba.core.cgutils import alloca_once
+from numba.extending import intrinsic, register_jitable
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _ALIAS_BITS = 50  # which leaves room for tables of 16,384 slots
@@ -33,6 +34,13 @@ def scramble(bits: np.uint64) -> np.uint64:
 def substream(stream: int, purpose: int) -> np.uint64:
     """An independent key for each use of randomness within a shot."""
     return np.random.SeedSequence([int(stream), purpose]).generate_state(1, np.uint64)[0]
+
+
+@intrinsic
+def new_generator(typing):  # type: ignore[no-untyped-def]  # numba calls it while it compiles
+    """A generator on the stack. Unlike an array it can overlap no buffer, so it stays in a register."""
+    word = types.uint64
+    return types.CPointer(word)(), lambda context, builder, *_: alloca_once(builder, context.get_value_type(word))
 
 
 @register_jitable
@@ -69,7 +77,7 @@ _HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
 @njit(cache=True, nogil=True)
 def fill_normal(out: np.ndarray, stream: np.uint64, indices: np.ndarray) -> None:
     """Fill each row with the standard normal numbers of one shot."""
-    generator = np.empty(1, np.uint64)
+    generator = new_generator()
     for shot in range(out.shape[0]):
         start_shot(generator, stream, indices[shot])
         for column in range(out.shape[1]):

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 from gbs_runner.optics.limits import LimitError
 from gbs_runner.optics.shots import Shots
 from gbs_runner.optics.state import GaussianState, compressed_rows
-from gbs_runner.optics.streams import alias_tables, pick, start_shot, substream, uniform
+from gbs_runner.optics.streams import alias_tables, new_generator, pick, start_shot, substream, uniform
 
 _MAX_ALIAS_SLOTS = 2**18  # past this the tables leave the cache, and scanning the neighbours is as fast
 
@@ -55,7 +55,7 @@ class WalkSampler:
         path = np.empty(4096, np.uint32)
         done, key = 0, substream(stream, 0)
         while True:
-            scratch = np.empty(1, np.uint64), np.full(self.modes, -1), path
+            scratch = np.full(self.modes, -1), path
             done = _draw(*self._tables, key, indices, done, *scratch, starts, clicked, counts, is_negative, is_odd)
             if done == shots:
                 break
@@ -85,7 +85,10 @@ def _prepare(matrix: np.ndarray, inverse: np.ndarray, loops: np.ndarray, amplitu
     if (modes + 1) * len(weights) <= _MAX_ALIAS_SLOTS:
         chances, bounds = weights * reach[:, neighbours], np.append(0, roots[:, None] * len(weights) + first[1:])
         step_tables = alias_tables(chances.ravel(), np.tile(neighbours, modes + 1), bounds)
-    return first, neighbours, weights, reach, returns, rates, float(rates.sum()), root_table, step_tables
+    # A Poisson count is how many uniform factors keep a product above exp(-rate). Rounds keep that from underflowing.
+    rounds = int(rates.sum() / 500) + 1
+    floor = math.exp(-rates.sum() / rounds)
+    return first, neighbours, weights, reach, returns, rates, rounds, floor, root_table, step_tables
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
@@ -96,13 +99,13 @@ def _draw(
     reach: np.ndarray,
     returns: np.ndarray,
     rates: np.ndarray,
-    rate: float,
+    rounds: int,
+    floor: float,
     root_table: np.ndarray,
     step_tables: np.ndarray,
     stream: np.uint64,
     indices: np.ndarray,
     done: int,
-    generator: np.ndarray,
     entry_of: np.ndarray,
     path: np.ndarray,
     starts: np.ndarray,
@@ -112,10 +115,7 @@ def _draw(
     is_odd: np.ndarray | None,
 ) -> int:
     """Draw the shots from `done` on. Returns how many are whole, which is fewer than all when a buffer is full."""
-    modes = len(reach) - 1
-    # A Poisson count is how many uniform factors keep a product above exp(-rate). Rounds keep that from underflowing.
-    rounds = int(rate / 500) + 1
-    floor = math.exp(-rate / rounds)
+    modes, generator = len(reach) - 1, new_generator()
     aliased = len(step_tables) > 0
     one = np.uint64(1)  # unsigned indices spare numba's check for negative ones
 
@@ -139,7 +139,7 @@ def _draw(
 
                 before, was_odd, node, own_tables = length, odd, root, root * np.uint64(len(neighbours))
                 while excursions:
-                    if length == len(path):
+                    if length == np.uint64(len(path)):
                         return shot
                     last, low, high = node, first[node], first[node + one]
                     if aliased:

@@ -90,7 +90,7 @@ def _forecast(state: GaussianState) -> Workload:
 
 
 def _trial_patterns(excess: np.ndarray, shifts: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each mode's mean; tail probabilities; and for each a few patterns that bright: shape (levels, patterns, modes)."""
+    """The modes' means; tail chances; and for each a few patterns that bright: shape (levels, patterns, modes)."""
     modes = len(excess) // 2
     # Weighting each shot by tilt^photons makes bright shots typical, and gives their saddle-point probability.
     log_tilts = _TILTS * min(np.log1p(1 / max(excess.max(), 1e-9)), 8)

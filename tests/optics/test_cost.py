@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -59,6 +60,17 @@ def test_a_large_graph_costs_what_its_parts_do():
         return graph_cost(*as_graph(0.2 * nx.to_numpy_array(graph)), 0.0, Noise(), None, 1).seconds_per_shot
 
     assert seconds(120) == pytest.approx(4 * seconds(30), rel=0.05)
+
+
+def test_a_large_graph_is_priced_and_refused_without_its_dense_matrix():
+    edges = np.array(nx.cycle_graph(9000).edges)
+    with pytest.raises(LimitError, match="limit is 10,000"):
+        graph_cost(9000, edges, np.full(9000, 0.49), 0.0, Noise(), None, 1)
+    tracemalloc.start()
+    assert graph_cost(9000, edges, np.full(9000, 0.1), 0.0, Noise(), None, 1).seconds_per_shot > 0
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 9000**2
 
 
 def test_costs_and_scales_of_small_graphs_need_no_numba_or_scipy():

@@ -144,6 +144,15 @@ def test_cumulants_add_over_components(seed, setting):
     np.testing.assert_allclose(rows[2:], [rows[0] + rows[1]] * 2, rtol=0, atol=1e-11)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_loss_on_a_graph_of_several_blocks_of_roots_adds_up(sign):
+    part = np.abs(random_matrix(4, 7, radius=0.3))
+    part[0, 1] = part[1, 0] = sign * part[0, 1]
+    bridged = block_diag(*[part] * 10) + 1e-18 * (np.eye(70, k=7) + np.eye(70, k=-7))
+    whole, alone = cumulants([from_matrix(bridged), from_matrix(part)], 8, 0.2, 0.4)
+    np.testing.assert_allclose(whole, 10 * alone, rtol=1e-9, atol=1e-13)
+
+
 def test_orbits_separate_graphs_whose_events_coincide():
     two_edges, one_edge = nx.path_graph(3), nx.path_graph(2)
     for graph in (two_edges, one_edge):

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from thewalrus import quantum
 
+import gbs_runner as gbs
 from gbs_runner.optics.fixed_total_sampler import FixedTotalSampler
 from gbs_runner.optics.noise import Noise
 from gbs_runner.optics.sampling import graph_sampler
@@ -86,6 +87,20 @@ def test_post_selected_patterns_follow_thewalrus(state, photons, noise):
     shots = sampler.draw(2, 0, int(SHOTS * min(2 * sampler.acceptance, 1)))
     assert (shots.totals() == photons).all()
     assert_fits_table(shots.to_dense(), table / table.sum())
+
+
+@pytest.mark.parametrize("photons", [None, 2])
+@pytest.mark.parametrize("node_weights", [(1.2, 0.5, 0.9), (1.2, -0.5, 0.0)])
+def test_node_weights_and_a_displacement_for_each_mode_follow_thewalrus(node_weights, photons):
+    displacement, loss, triangle = (0.5, 0.0, -0.3), (0.1, 0.6, 0.3), 1 - np.eye(3)
+    settings = {"node_weights": node_weights, "displacement": displacement, "loss": loss, "photons": photons}
+    counts = gbs.sample(triangle, 50_000, scale=0.4, seed=1, **settings)
+    matrix = 0.4 * np.diag(node_weights) @ triangle @ np.diag(node_weights)
+    table = pattern_table(*reference_moments(matrix, displacement, loss), 5)
+    if photons:
+        table = table * (np.indices(table.shape).sum(axis=0) == photons)
+        table /= table.sum()
+    assert_fits_table(counts, table)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 0.5])

@@ -1,5 +1,6 @@
 import functools
 import itertools
+import zlib
 
 import networkx as nx
 import numpy as np
@@ -135,6 +136,28 @@ def test_rejection_keeps_the_moments_of_bright_clusters(graph, fraction, displac
     state = GaussianState(matrix, np.full(len(matrix), displacement))
     assert signs.envelope(state)[1] < 0.97
     assert_moments(draw(signed(state), 2, 200_000).to_dense(), *reference_moments(matrix, displacement))
+
+
+def test_rejection_is_exact_for_shots_of_over_64_clicks():
+    matrix = linalg.block_diag(*[np.zeros((1, 1))] * 70, scaled(SIGNED, 0.6))
+    displacement = np.append(np.full(70, 1.5), np.full(4, 0.4))
+    shots = draw(signed(GaussianState(matrix, displacement)), 1, 50_000)
+    assert 0.2 < (np.diff(shots.starts) > 64).mean() < 0.8
+    assert_follows(shots.to_dense()[:, 70:], *reference_moments(scaled(SIGNED, 0.6), 0.4))
+
+
+@pytest.mark.parametrize(
+    ("graph", "scale", "displacement", "loss", "checksum"),
+    [
+        (nx.petersen_graph(), 0.3, 0.0, 0.0, 3218855577),
+        (nx.lollipop_graph(4, 3), 0.2, 0.3, 0.4, 2112988196),
+        (nx.complete_graph(70), 0.01, 0.0, 0.0, 1926513413),
+    ],
+)
+def test_seeded_walks_are_those_that_stores_of_format_1_hold(graph, scale, displacement, loss, checksum):
+    state = GaussianState(scale * nx.to_numpy_array(graph), np.full(len(graph), displacement))
+    counts = make_sampler(state, 1, Noise(loss)).draw(7, 100, 2000).to_dense()
+    assert zlib.crc32(counts.astype("<i4").tobytes()) == checksum
 
 
 def test_a_graph_too_large_for_alias_tables_keeps_its_moments():
