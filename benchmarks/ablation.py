@@ -37,11 +37,14 @@ def _variants(point: Point) -> Iterator[tuple[str, list[Block]]]:
     yield "Linear kernels alone", [own for own in whole if own.name.startswith("linear")]
     for colouring in recipe.MOLECULE_COLOURINGS:
         alone = [own for own in whole if own.name.startswith(colouring.name)]
-        yield f"Min-max kernels of `{colouring.name}` alone", alone
+        yield f"Min-max kernels of {colouring.name} alone", alone
     yield "Single nodes alone", [own for own in whole if own.name.endswith("nodes")]
     embedded = embed(graphs, point.config.embedding)
     for size in (3, 8):
-        yield f"`max_nodes: {size}`", Labelled(exact=True, max_nodes=size).compute(embedded, Noise(), THREADS).blocks
+        yield (
+            f"Clusters of up to {size} nodes",
+            Labelled(exact=True, max_nodes=size).compute(embedded, Noise(), THREADS).blocks,
+        )
     yield "Half of the photons lost", blocks(loss=0.5)
     yield "Sampled, 10,000 shots", blocks(shots=10_000)
 

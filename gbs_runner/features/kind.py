@@ -46,7 +46,6 @@ class FeatureKind(Variant):
     """The embedding keys of a config that sets neither a scale nor mean photons."""
     learner: ClassVar[str] = "svm"
     """The learner of a config that names none."""
-    regressor: ClassVar[str] = "svm"
     reads_clicks: ClassVar[bool] = False
     """Whether a threshold detector is enough."""
     has_fragments: ClassVar[bool] = False

@@ -56,7 +56,6 @@ class Labelled(FeatureKind):
     prefers_exact: ClassVar[bool] = True
     embedding: ClassVar[dict[str, Any]] = recipe.EMBEDDING
     learner: ClassVar[str] = "least_squares"
-    regressor: ClassVar[str] = "least_squares"
     reads_clicks: ClassVar[bool] = True
     has_fragments: ClassVar[bool] = True
 
