@@ -113,7 +113,8 @@ def _read_all(files: Sequence[SampleFile], part: Part, progress: Progress) -> li
     checked, unseen = [], []
     with progress.stage("Reading samples", len(files)) as advance:
         for file in files:
-            task, counts = part.tasks[file.graph], read_clicks(file.path)
+            task = part.tasks[file.graph]
+            counts = read_clicks(file.path, _column_names(file, part))
             if counts.shape[1] != file.modes:
                 raise InputError(
                     f"{file.path} has {counts.shape[1]} columns, and graph {task.name} has {file.modes} modes. "
@@ -126,6 +127,12 @@ def _read_all(files: Sequence[SampleFile], part: Part, progress: Progress) -> li
             advance(1)
     _require_counts(files, unseen)
     return checked
+
+
+def _column_names(file: SampleFile, part: Part) -> list[str] | None:
+    """The node of each column, where every column has one. A header of these names then decides their order."""
+    names = part.embedded.graphs[file.graph].node_names
+    return [names[node] for node in np.argsort(file.columns)] if names and len(names) == file.modes else None
 
 
 def _drawer(file: SampleFile, counts: np.ndarray) -> str:
@@ -168,7 +175,7 @@ def _columns(store: Store, task: Task, checked: _Checked, notes: list[str]) -> l
     if others:
         notes.append(
             f"The nodes of graph {task.name} have been reordered since an earlier import, and the columns of "
-            f"{file.path.name} were taken in their present order. Files in an exported folder keep theirs."
+            f"{file.path.name} were taken in their present order. A header of node names overrides that."
         )
     return present
 

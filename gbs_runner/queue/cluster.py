@@ -60,18 +60,7 @@ def open_executor(kind: str, workers: int | None = None, address: str | None = N
     if importlib.util.find_spec("distributed") is None:
         raise missing_extra("executor.kind: dask", "cluster")
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set({} if address else _LOCAL_SETTINGS))
-        cluster = address or stack.enter_context(
-            distributed.LocalCluster(
-                n_workers=workers or os.process_cpu_count(),
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                memory_limit=0,
-                silence_logs=logging.ERROR,
-            )
-        )
+        cluster = address or stack.enter_context(_local_cluster(workers))
         try:
             # Results come straight from local workers. Others may be behind a firewall, so there Dask decides.
             options = {"set_as_default": False, "direct_to_workers": None if address else True}
@@ -89,6 +78,24 @@ def open_executor(kind: str, workers: int | None = None, address: str | None = N
                 f"The Dask cluster lost its scheduler or its workers ({type(error).__name__}). "
                 "Finished work is kept: run the command again."
             ) from None
+
+
+@contextmanager
+def _local_cluster(workers: int | None) -> Iterator[Any]:
+    start = distributed.LocalCluster  # imported first, or undoing our settings would drop its defaults too
+    with (
+        dask.config.set(_LOCAL_SETTINGS),
+        start(
+            n_workers=workers or os.process_cpu_count(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+            silence_logs=logging.ERROR,
+        ) as cluster,
+    ):
+        yield cluster
 
 
 @dataclass(frozen=True)

@@ -231,6 +231,15 @@ def test_a_file_keeps_its_columns_when_the_graphs_rows_move(cli, tmp_path):
     assert "present order" in cli("import", config, save("b.csv", recording(50, seed=1)))
 
 
+def test_a_header_of_node_names_decides_the_columns(cli, tmp_path):
+    names, counts = ["z", "x", "hub", "y"], recording(200)
+    for order, rows in ((0, 100), (1, 200), (2, 200)):
+        config = write_named(tmp_path, ["star"], order, **LAB)
+        np.savetxt("a.csv", counts[:rows], "%d", ",", header=",".join(names), comments="")
+        assert cli("import", config, "a.csv", "--json")["shots"] == rows
+    assert shots_by_name(config, "jobs")["star"] == dict(zip(names, counts.T.tolist(), strict=True))
+
+
 def test_one_file_for_two_graphs_is_pointed_out(cli, tmp_path):
     config = write_experiment(tmp_path, [nx.cycle_graph(4), nx.path_graph(4)], **LAB)
     assert "same shots" not in cli("import", config, save("a.csv", recording(50)), "--graph=1")

@@ -57,6 +57,11 @@ def test_a_local_cluster_starts_and_stops_by_itself(cli, tmp_path):
     assert result["new_shots"] == 0 and result["scores"] == threads["scores"]
 
 
+def test_one_process_can_start_a_second_local_cluster():
+    script = "from gbs_runner.queue.cluster import open_executor\n" + 2 * "with open_executor('dask', 1): pass\n"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_missing_scheduler_is_named(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("gbs_runner.queue.cluster.CONNECT_SECONDS", 0.2)
     config = write_experiment(tmp_path, executor={"kind": "dask", "address": "tcp://127.0.0.1:9"})
