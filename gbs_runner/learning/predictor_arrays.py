@@ -35,7 +35,7 @@ def to_arrays(predictor: Predictor) -> dict[str, np.ndarray]:
         named |= {f"task{index}_{key}": getattr(task.machine, key) for key in ("weights", "offsets", "owners")}
         named |= {f"task{index}_classes": task.classes, f"task{index}_labels": task.labels}
         named[f"task{index}_calibration"] = task.calibration and task.calibration.offsets
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, value in named.items():
         if sparse.issparse(value):
             arrays |= {f"{_PREFIX}{name}_{part}": getattr(value.tocsr(), part) for part in _SPARSE_PARTS}

@@ -27,7 +27,7 @@ def summarise_tasks(
     outcomes: Sequence[Outcomes], problems: Sequence[Problem], against: Sequence[Outcomes] | None = None
 ) -> Scores:
     """Each task's score, and their mean, whose uncertainty comes from the folds that they share."""
-    rivals = against or [None] * len(problems)
+    rivals: Sequence[Outcomes | None] = against or [None] * len(problems)
     tasks = [summarise(*own) for own in zip(outcomes, problems, rivals, strict=True)]
     if len(tasks) == 1:
         return Scores(tasks=tasks, mean=tasks[0])

@@ -36,7 +36,8 @@ def solve(training: Training, grid: Sequence[float]) -> list[Fitted]:
         kernel = gram if len(points) == len(gram) else submatrix(gram, points, points)
         signs, totals = np.where(labels[points] == first, 1.0, -1.0), np.bincount(places, weights[members])
         shares = weights[members] / np.where(totals > 0, totals, 1)[places]
-        for index, (dual, offset, done) in enumerate(_path(np.require(kernel, np.float32, "CW"), signs, totals, grid)):
+        path = _path(np.require(kernel, np.float32, ["C", "W"]), signs, totals, grid)
+        for index, (dual, offset, done) in enumerate(path):
             duals[index, members, pair], offsets[index, pair] = dual[places] * shares, offset
             converged[index] &= done
     return [
