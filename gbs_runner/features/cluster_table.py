@@ -1,7 +1,8 @@
-"""From weighted sets of nodes to blocks of features. Probabilities, frequencies and the control's counts all go here."""
+"""From weighted sets of nodes to blocks of features, for probabilities, frequencies and the control alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Clusters:
         cuts = np.array([row.keys.searchsorted(bounds) for row in rows])
         made = []
         for place in used:
-            spans = list(zip(rows, map(slice, cuts[:, place].tolist(), cuts[:, place + 1].tolist()), strict=True))
+            spans = list(zip(rows, starmap(slice, cuts[:, place : place + 2].tolist()), strict=True))
             keys, roots = [row.keys[span] for row, span in spans], [row.roots[span] for row, span in spans]
             made.append(replace(Block.of_rows(names[place], keys, roots), weight=1 / len(used), kernels=("minmax",)))
         return made

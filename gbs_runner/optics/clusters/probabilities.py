@@ -80,7 +80,7 @@ def _probabilities(
 def _sum_terms(pair: np.ndarray, modes: np.ndarray, boundary: int, size: int, out: np.ndarray) -> None:
     """Each column of `modes` is a set's boundary, then its members, and last the border if there is one."""
     rows, lanes, padding = len(modes), np.uint64(len(out)), pair.shape[1] - 2
-    # Entry (i, j ≤ i) of a matrix starts at starts[side, i, j], with room for the terms there are until j is eliminated.
+    # Entry (i, j ≤ i) of a matrix starts at starts[side, i, j], with room for its terms until j is eliminated.
     starts, total = np.empty((2, rows, rows), np.uint64), 0
     for side in range(2):
         for i in range(rows):

@@ -1,4 +1,4 @@
-"""What the probabilities of clusters cost, in steps of about a nanosecond. Plain arithmetic, so that plans start fast."""
+"""What the probabilities of clusters cost, in steps of about a nanosecond. Plain arithmetic, for quick plans."""
 
 import math
 from functools import lru_cache
