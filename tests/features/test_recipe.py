@@ -146,6 +146,5 @@ def test_the_recipe_beats_morgan_counts_on_unseen_scaffolds(shared_data):
 
 def test_letters_are_read_from_their_coordinates(shared_data, tmp_path):
     data = gbs.load_dataset(shared_data / "formats" / "Letter-low.zip")
-    config = LABELLED | {"evaluation": QUICK_FOLDS | {"duplicates": "apart"}}
-    result = gbs.run(config, tmp_path, graphs=data.graphs[::4], labels=data.labels[::4], report=False)
+    result = gbs.run(LABELLED, tmp_path, graphs=data.graphs[::4], labels=data.labels[::4], report=False)
     assert result["scores"]["gbs"]["mean"] > 0.97
