@@ -29,7 +29,7 @@ def edges(data):
         ("3 4\n1 2\n2 3\n4 1\n", "3-4 1-2 2-3 1-4"),
         ("id,u,v\n1,20,21\n2,21,22\n", "20-21 21-22"),
         ('"source","tar\nget"\na,b\n', "a-b"),
-        ("Title\n% bip unweighted\n% 2 2 2\n1 1\n2\t1\n", "left 1-right 1|left 2-right 1"),
+        ("\n% bip unweighted\n% 2 2 2\n1 1\n2\t1\n", "left 1-right 1|left 2-right 1"),
     ],
 )
 def test_rows_that_leave_no_doubt(text, expected, write):
@@ -92,7 +92,8 @@ def test_a_class_on_every_edge_of_a_folders_files_is_asked_about(write):
     [
         ("graph,from,to\nga,1,2\nGA,2,3\n", "line 3: is 'GA' the same as 'ga'"),
         ("from,to\n1,2\n2,3\nTotal,5\n", "line 4 has 'Total'"),
-        ("% bip\n1 1\n1 2\nNaN 3\n", "line 4 has 'NaN'"),
+        ("% bip\n\t1\n1\t2\n2\t2\n", "line 2 has ''"),
+        ("% bip\n1 1\n1 2\nNaN 3\n", "numbers, unlike 'NaN 3'"),
         ('a\t"\t1\n"\tb\t2\nb\tc\t3\n', "line 1: a quote opens"),
         ("1 2 {}\n2 3 {'weight': print(1)}\n", "line 2"),
     ],

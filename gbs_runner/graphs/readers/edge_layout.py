@@ -17,6 +17,7 @@ _END_TITLES += [[stem + first, stem + second] for stem in _STEMS for first, seco
 _LETTERS = [list(pair) for pair in ("uv", "ij", "ab", "st")]  # titles only on other evidence, as nodes are called so
 _THINGS = re.compile(r"item|movie|product|paper|book|song|group|event|disease", re.IGNORECASE)
 _is_count = re.compile(r"\d{1,11}").fullmatch
+_is_real = re.compile(r"-?\d*\.\d+").match
 MEASURES = re.compile(r"weight|value|count|score|rating|sign|time|date|year|label|type|kind|dist|length", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ def read_columns(table: Table, options: DatasetOptions) -> list[list[str]]:
     def is_title(cells: list[str]) -> bool:
         """Whether the row is no edge, whatever the nodes are called."""
         is_wider, is_node = len(filled(cells)) > table.width, any(uses[cell] > 1 for cell in cells[:2])
-        if len(cells) == 1 or is_known(cells) or has_words(cells):
+        if (len(cells) == 1 and table.has_header is not False) or is_known(cells) or has_words(cells):
             return True
         if mostly_numbers(cells) or (is_node and not is_wider):
             return False
@@ -110,7 +111,8 @@ def guess_ends(table: Table, columns: list[list[str]], free: list[int], is_bipar
     if len(free) < 2:
         raise InputError(f"{table.path} has no two columns of nodes. Start it with the header 'source,target'.")
     first, second, *others = free[:5]
-    values = {at: set(columns[at]) - {""} for at in (free[:5] if others or titled else ())}
+    rivals = [at for at in others if not MEASURES.search(titles[at]) and not all(map(_is_real, columns[at][:9]))]
+    values = {at: set(columns[at]) - {""} for at in ((first, second, *rivals) if rivals or titled else ())}
     has_words = {at: not all(is_number(cell) or is_missing(cell) for cell in values[at]) for at in values}
 
     def shared(pair: tuple[int, int]) -> float:
@@ -126,7 +128,7 @@ def guess_ends(table: Table, columns: list[list[str]], free: list[int], is_bipar
             f"{table.place_of_row(cells.index(''))} has fewer values than others. Put quotes around names with spaces, "
             "or set `ends: [column 1, column 2]` if each row starts with one edge, or `format: sif`."
         )
-    for third in (at for at in others if not MEASURES.search(titles[at])):
+    for third in rivals:
         usual, rival = shared((first, second)), max((first, third), (second, third), key=shared)
         if has_words[third]:  # as in SIF, or where names hold the separator
             is_plausible = shared(rival) > 0 or shared(rival) + (not titled) > usual <= 0

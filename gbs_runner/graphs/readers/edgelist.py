@@ -32,12 +32,11 @@ def open_edges(path: Path, options: DatasetOptions) -> tuple[Table, DatasetOptio
         return open_table(path, options), options
     text = read_text(path)
     if konect := re.search(r'(?im)^"?% *(sym|asym|bip)\b', text[:1024]):
+        if word := re.search(r'(?m)^"?[^\W\d].*', text := text.replace("\t", " ")):
+            raise InputError(f"{path}: KONECT's nodes are numbers, unlike {word[0][:40]!r}. Start that line with %.")
         update = {"format": "konect", "header": False, "comments": True}
-        text = re.sub(r"(?m)^(?=.)", "%", text[: konect.start()]) + text[konect.start() :].replace("\t", " ")
         options = options.model_copy(update=update | {"bipartite": options.bipartite or konect[1].lower() == "bip"})
-    if _DICT.search(text[:4096]):
-        return _spread_dicts(path, text), options
-    return TextTable(path, text, options), options
+    return _spread_dicts(path, text) if _DICT.search(text[:4096]) else TextTable(path, text, options), options
 
 
 def _spread_dicts(path: Path, text: str) -> Table:

@@ -36,6 +36,6 @@ def read_matrix(path: Path) -> Any:
         if wrong := re.compile(rf"(?m)\n(?![ \t]*+(?:{entry})?[ \t]*$).*").search(text, start):
             raise ValueError(f"line {text.count('\n', 0, wrong.end()) + 1} is {wrong[0].strip()[:60]!r}")
         matrix = scipy.io.mmread(io.BytesIO(text.encode()), spmatrix=False)
-        if layout == "coordinate" and matrix.nnz > len(np.unique(matrix.row * np.int64(columns) + matrix.col)):
+        if layout == "coordinate" and (np.diff(np.sort(matrix.row * np.int64(columns) + matrix.col)) == 0).any():
             raise ValueError("it gives an entry twice: a symmetric file lists only one side of the diagonal")
     return matrix
