@@ -107,6 +107,11 @@ class Config(Settings):
         features.check(device.noise(), device.detector, self.embedding.displacement, self.sampling.photons)
         return self
 
+    @property
+    def takes_recipes_scale(self) -> bool:
+        """Whether the scale is the feature kind's choice, and not the user's."""
+        return self.embedding.scale is not None and "scale" not in self.embedding.model_fields_set
+
     def _follow_recipe(self) -> None:
         """Fill in what the feature kind prefers. It counts as unset, so it goes again when the kind is changed."""
         features, embedding = self.features, self.embedding

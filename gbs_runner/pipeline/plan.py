@@ -24,6 +24,7 @@ from gbs_runner.settings import Record
 
 _REASONS_SHOWN = 5
 _GRAPHS_FOR_REJECTION = 20
+_AS_RECORDED = "The stored shots were taken at `embedding.scale: dataset`, which stands in for the recipe's scale."
 
 
 class Misfit(Record):
@@ -181,6 +182,14 @@ def plan(
             embeddings[key] = embed_for(point, connections[device], shared_scale)
         parts.append(replace(make_part(point, connections[device], embeddings[key], store, fresh=fresh), paces=paces))
 
+    # Shots that cannot be drawn again are worth more than the scale that a feature kind would choose for itself.
+    may_give_way = all(part.point.config.takes_recipes_scale and not part.connection.simulates for part in parts)
+    if store and may_give_way and not _has_shots(parts, store):
+        usual = study.changed({"embedding.scale": "dataset"})
+        plain = plan(usual, store, executor=executor, progress=progress, fall_back=fall_back)
+        if _has_shots(plain.parts, store):
+            return replace(plain, notes=[*plain.notes, _AS_RECORDED])
+
     demands, misfits = make_demands(parts, store), []
     lacking = [demand for demand in demands if demand.missing]
     for demand, verdict in zip(lacking, _verdicts(lacking, executor, progress), strict=True):
@@ -198,6 +207,10 @@ def plan(
     return Plan(
         study, parts, demands, list(dict.fromkeys(notes)), bill, budget, needs, misfits, shortfall(needs, folder)
     )
+
+
+def _has_shots(parts: Sequence[Part], store: Store) -> bool:
+    return any(store.batches([task for part in parts for task in part.tasks]).values())
 
 
 def _verdicts(demands: Sequence[Demand], executor: Executor, progress: Progress) -> list[float | str]:

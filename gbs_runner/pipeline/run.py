@@ -51,7 +51,7 @@ def run_study(study: Study, store: Store, executor: Executor, progress: Progress
     if options.compare and any(len(point.problems) != 1 for point in study.points):
         raise InputError("Learners are compared on one label. Name just one in dataset.label.")
     planned = plan(study, store, executor=executor, progress=progress)
-    source = Queued(store, executor, progress, options.consent)
+    study, source = planned.study, Queued(store, executor, progress, options.consent)
     folder, versions = folder_for(planned, store.folder, "compare" * options.compare), _versions()
     if earlier := _earlier_result(folder, _fingerprint(planned, store, versions), options):
         source.register(planned)

@@ -1,11 +1,13 @@
 """The first stage: the graphs after their filters, their labels and their folds."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from gbs_runner.config.loading import sweep_points
+from gbs_runner.config.loading import changed, sweep_points
 from gbs_runner.config.models import Config, DatasetSettings
 from gbs_runner.errors import InputError
 from gbs_runner.graphs.dataset import Dataset
@@ -54,6 +56,15 @@ class Study:
     def points(self) -> list[Point]:
         """All that is to be sampled."""
         return self.swept if self.unswept is None else [*self.swept, self.unswept]
+
+    def changed(self, changes: Mapping[str, Any]) -> Study:
+        """With other values for keys that decide neither the graphs nor the folds."""
+
+        def moved(point: Point) -> Point:
+            return replace(point, config=changed(point.config, changes))
+
+        unswept = moved(self.unswept) if self.unswept else None
+        return Study(self.name, changed(self.config, changes), list(map(moved, self.swept)), self.origin, unswept)
 
 
 def only_graph(data: Dataset, wanted: str | None) -> Dataset:

@@ -79,3 +79,15 @@ def test_a_tables_cells_share_one_budget(cli, tmp_path, monkeypatch):
         assert not emulator.jobs
         (row,) = cli("table", config, "--set=queue.shot_budget=12000", "--json")["rows"]
         assert len(row["runs"]) == 2 and len(emulator.jobs) == 24
+
+
+def test_labelled_features_use_the_shots_that_orbits_paid_for(cli, tmp_path, monkeypatch):
+    config = write_experiment(tmp_path, device={"kind": "xanadu", "target": "gaussian"}, queue=QUICK_QUEUE)
+    with emulated(monkeypatch):
+        orbits = cli("run", config, "--json", "--no-report")
+        labelled = cli("run", config, "--json", "--no-report", "--set=features.kind=labelled")
+        assert (orbits["new_shots"], labelled["new_shots"]) == (6_000, 0)
+        assert labelled["embedding"] == orbits["embedding"] and "stands in" in " ".join(labelled["notes"])
+        assert cli("run", Path(labelled["run"], "config.yaml"), "--json", "--no-report")["new_shots"] == 0
+        unpaid = cli("plan", config, "--json", "--set=features.kind=labelled", "--jobs-dir=other")
+        assert unpaid["scale"] == 0.36
