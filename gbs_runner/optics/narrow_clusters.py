@@ -230,8 +230,7 @@ def _ratio(end: np.uint64, chords: np.uint64, rows: np.uint64, lanes: np.uint64,
         filled = _add_chord(here, there, _flipped_coupling(here, there, weights, tree), filled, rows, lanes, tree)
 
     for step in range(_ONE, end):
-        at = end - step
-        child, parent, link = tree.mode[at], tree.parent[at], tree.link[at]
+        child, parent, link = tree.mode[end - step], tree.parent[end - step], tree.link[end - step]
         has, top = tree.photons[child], (tree.row[child] + tree.photons[child]) * lanes
         if tree.photons[parent] <= _FEW:
             _fold_few(tree.row[parent] * lanes, top, has, link, lanes, table)

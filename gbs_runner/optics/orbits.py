@@ -1,9 +1,7 @@
 """Orbits: photon patterns with the order of the modes forgotten."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from math import factorial, perm, prod
 
 
 def _partitions(total: int, largest: int) -> Iterator[tuple[int, ...]]:
@@ -22,9 +20,3 @@ def orbits(max_photons: int) -> tuple[tuple[int, ...], ...]:
     The order is by total, then lexicographic: (), (1,), (1, 1), (2,), (1, 1, 1), (2, 1), ...
     """
     return tuple(orbit for total in range(max_photons + 1) for orbit in _partitions(total, total))
-
-
-def orbit_size(orbit: Sequence[int], modes: int) -> int:
-    """Return the exact number of patterns on `modes` modes that belong to `orbit`."""
-    repeats = prod(factorial(count) for count in Counter(orbit).values())
-    return perm(modes, len(orbit)) // repeats
