@@ -78,10 +78,10 @@ def read_table(table: Table, options: DatasetOptions) -> Reading:
         names, owners = number_names(columns[by_graph], table.place_of_row)
         order = np.argsort(np.unique(owners, return_index=True)[1])  # as they appear, even if they are numbers
         names, owners = [names[at] for at in order], np.argsort(order)[owners]
-    both, pairs = np.array([columns[at] for at in ends], object).T, np.empty((len(owners), 2), np.int64)
-    node_names, sizes = list[str](), []
+    node_names, sizes, pairs = list[str](), [], np.empty((len(owners), 2), np.int64)
     for rows in np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1]):
-        own, found = number_names(both[rows].ravel().tolist(), lambda at: table.place_of_row(rows[at // 2]))  # noqa: B023
+        cells = [columns[at][row] for row in rows.tolist() for at in ends]
+        own, found = number_names(cells, lambda at: table.place_of_row(rows[at // 2]))  # noqa: B023
         if options.bipartite:
             nodes, found = np.unique(found + np.tile((0, len(own)), len(rows)), return_inverse=True)
             own = [f"left {own[at]}" if at < len(own) else f"right {own[at - len(own)]}" for at in nodes.tolist()]
