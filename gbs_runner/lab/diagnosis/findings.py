@@ -101,6 +101,8 @@ def _of_misfit(found: Examination, explanation: Explanation, names: Sequence[str
         )
     if tests := [_TESTS[name] for name in failed if name in _TESTS]:
         yield f"No transmissions and dark counts explain the {_joined(tests)}{' as recorded' * bool(swapped)}."
+    elif failed == ["rivals"]:
+        yield "The means and correlations lean towards those of a classical rival."
     elif not failed:
         yield "No test fails on its own, and together they do."
 

@@ -5,7 +5,7 @@ fit, repeated to first order (Neyman's C(α) test). If the model is right, obser
 so dealing them anew gives replicates of every statistic, thin bins included.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 
 from gbs_runner.optics.diagnosis.calibration import joint_p_value
 from gbs_runner.optics.diagnosis.fit import Fitter
+from gbs_runner.optics.diagnosis.light import Light
 from gbs_runner.optics.diagnosis.moments import Detectors
 from gbs_runner.optics.diagnosis.reference import Reference
 
@@ -111,6 +112,7 @@ def compare(
     fitter: Fitter,
     detectors: Detectors,
     reference: Reference | None,
+    rivals: Iterable[Light],
     known_dark_counts: np.ndarray,
     generator: np.random.Generator,
     replicates: int,
@@ -129,6 +131,7 @@ def compare(
         scores[:, fitter.observed.shots * _event_rates(fitter, detectors) < _LEAST_COINCIDENCES] = 0
     limits, slack = _limits(fitter, detectors, known_dark_counts, blocks, shifts)
     columns = {"moments": scores[:, : moments.size], "limits": limits}
+    columns["rivals"] = _towards_rivals(fitter, detectors, rivals, blocks, columns["moments"])
     for name, place in places.items():
         covariance = blocks.variance_share * residuals[:, place].T @ residuals[:, place] + np.diag(floors[place])
         columns[name] = np.linalg.solve(np.linalg.cholesky(covariance), residuals[:, place].T).T
@@ -185,6 +188,17 @@ def _refit(
     return shifts.T, blocks.gaps - np.vstack(explained).T
 
 
+def _towards_rivals(
+    fitter: Fitter, detectors: Detectors, rivals: Iterable[Light], blocks: _Blocks, scores: np.ndarray
+) -> np.ndarray:
+    """Each block's step from the model towards each rival, which adds up gaps that are too small to show singly."""
+    expected = fitter.moments.expected
+    gaps = np.column_stack([expected(rival, fitter.matched(rival)) for rival in rivals])
+    gaps = (gaps - expected(fitter.model, detectors)[:, None]) * np.sqrt(fitter.weights)[:, None]
+    steps = scores @ (gaps / np.linalg.norm(gaps, axis=0).clip(1e-6))
+    return steps / np.sqrt(blocks.errors(steps) ** 2 + _VARIANCE_FLOOR)
+
+
 def _event_rates(fitter: Fitter, detectors: Detectors) -> np.ndarray:
     """About the variance that a shot gives each of the moments: in dim light, the chance that it adds to it."""
     moments = fitter.moments
@@ -237,4 +251,6 @@ def _statistics(fitter: Fitter, dealt: dict[str, np.ndarray]) -> dict[str, np.nd
         "correlations": sizes(scores[:, moments.pairs]),
         "transmission": sizes(bright)[:, :1],
         "light": light,
+        # Where the fit can mimic every rival the steps are all tiny, and their ranks must not count.
+        "rivals": dealt["rivals"].max(axis=1, keepdims=True, initial=1),
     }

@@ -9,7 +9,7 @@ from gbs_runner.optics.diagnosis import ceilings
 from gbs_runner.optics.diagnosis.ceilings import Ceiling
 from gbs_runner.optics.diagnosis.comparison import Comparison, compare
 from gbs_runner.optics.diagnosis.fit import Fit, Fitter
-from gbs_runner.optics.diagnosis.light import GaussianLight
+from gbs_runner.optics.diagnosis.light import GaussianLight, rivals_of
 from gbs_runner.optics.diagnosis.moments import Detectors, Moments
 from gbs_runner.optics.diagnosis.observed import Observed, deal
 from gbs_runner.optics.diagnosis.reference import Reference, simulate
@@ -120,7 +120,8 @@ def examine(counts: np.ndarray, state: GaussianState, procedure: Procedure) -> E
         reference = simulated()
 
     known = per_mode(procedure.dark_counts, light.modes, "dark_counts")
-    comparison = compare(fitter, detectors, reference, known, generator, procedure.replicates, procedure.level)
+    rivals = rivals_of(light).values()
+    comparison = compare(fitter, detectors, reference, rivals, known, generator, procedure.replicates, procedure.level)
     shots = int(reference.sizes.sum()) if reference else 0
     return Examination(light, fitter, full, detectors, ceiling, comparison, shots, is_bent)
 
