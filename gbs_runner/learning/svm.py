@@ -64,39 +64,57 @@ def _path(
 ) -> Iterator[tuple[np.ndarray, float, bool]]:
     """Maximise Σ yβ - ½ βᵀKβ, with Σ β = 0 and each yβ in [0, C · weight]. Yields β and the offset for each C."""
     state = np.zeros((4, len(signs)))
-    dual, slope, low, high = state
-    slope[:] = signs
+    state[1] = signs
+    kept, scratch = np.empty(len(signs), np.int64), np.empty((3, len(signs)), np.float32)
     for index, price in enumerate(grid):
-        bounds = signs * price * weights
-        if index:  # start from the best multiple of the last solution that fits the new box
-            outputs, growth = signs - slope, price / grid[index - 1]
-            gain, curvature = (dual * signs).cumsum()[-1], (dual * outputs).cumsum()[-1]
-            stretch = min(growth, gain / curvature if curvature > 0 else np.inf)
-            stays_at_bound = (dual == low + high) & (dual != 0) & (stretch == growth)
-            dual[:], slope[:] = np.where(stays_at_bound, bounds, dual * stretch), signs - stretch * outputs
-        np.minimum(bounds, 0, out=low)
-        np.maximum(bounds, 0, out=high)
-        converged = _solve(kernel, state)
+        _widen(state, signs, weights, float(price), price / grid[index - 1] if index else 1.0)
+        converged = _solve(kernel, state, kept, scratch)
+        yield state[0], _offset(state), converged
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _widen(state: np.ndarray, signs: np.ndarray, weights: np.ndarray, price: float, growth: float) -> None:
+    """Set the box of a C that is `growth` times the last, and move to the last solution's best multiple within it."""
+    gain = curvature = 0.0
+    for k in range(len(signs)):
+        gain += state[0, k] * signs[k]
+        curvature += state[0, k] * (signs[k] - state[1, k])
+    stretch = gain / curvature if curvature > 0 and gain / curvature < growth else growth
+    for k in range(len(signs)):
+        dual, bound = state[0, k], signs[k] * price * weights[k]
+        stays_at_bound = dual == state[2, k] + state[3, k] and dual != 0 and stretch == growth
+        state[0, k] = bound if stays_at_bound else dual * stretch
+        state[1, k] = signs[k] - stretch * (signs[k] - state[1, k])
+        state[2, k] = bound if bound < 0 else 0.0
+        state[3, k] = bound - state[2, k]
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _offset(state: np.ndarray) -> float:
+    """The mean slope of the points between their bounds, or else the middle of what the others allow."""
+    total, free, top, bottom = 0.0, 0, -np.inf, np.inf
+    for k in range(state.shape[1]):
+        dual, slope = state[0, k], state[1, k]
         # Balanced weights cancel only up to rounding. The point that is left with it must not set the offset.
-        slack = _ROUNDING * (high - low)
-        rising = dual < high - slack
-        free = slope[rising & (dual > low + slack)]
-        if len(free):
-            yield dual, free.cumsum()[-1] / len(free), converged
-        else:
-            yield dual, (slope[rising].max(initial=-np.inf) + slope[~rising].min(initial=np.inf)) / 2, converged
+        slack = _ROUNDING * (state[3, k] - state[2, k])
+        if dual >= state[3, k] - slack:
+            bottom = slope if slope < bottom else bottom
+        elif dual > state[2, k] + slack:
+            total, free = total + slope, free + 1
+        elif slope > top:
+            top = slope
+    return total / free if free else (top + bottom) / 2
 
 
-def _solve(kernel: np.ndarray, state: np.ndarray) -> bool:
+def _solve(kernel: np.ndarray, state: np.ndarray, kept: np.ndarray, scratch: np.ndarray) -> bool:
     """Optimise ever fewer points, leaving out those that rest at a bound. Then check them all, and begin again.
 
     Args:
         state: The points' duals, slopes, lower bounds and upper bounds.
     """
     size, budget = len(kernel), MAX_STEPS
-    kept = np.empty(size, np.int64)
     while budget > 0:
-        restless, _ = _optimise(kernel, state, _STEPS_A_ROUND, 1, kept)
+        restless, _ = _optimise(kernel, state, _STEPS_A_ROUND, 1, kept, scratch)
         if restless == _CONVERGED:
             return True
         budget -= _STEPS_A_ROUND
@@ -107,13 +125,13 @@ def _solve(kernel: np.ndarray, state: np.ndarray) -> bool:
                 staying = kept[:restless]
                 part, moved, active = submatrix(part, staying, staying), moved.take(staying, axis=1), active[staying]
             steps = max(_STEPS_A_ROUND, len(part) // 4)
-            restless, rounds = _optimise(part, moved, steps, budget // steps + 1, kept)
+            restless, rounds = _optimise(part, moved, steps, budget // steps + 1, kept, scratch)
             budget -= steps * rounds
         _hand_back(kernel, state, active, moved)
     return False
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, _nrt=False)
 def _hand_back(kernel: np.ndarray, state: np.ndarray, active: np.ndarray, moved: np.ndarray) -> None:
     """Give the active points their new values, and every point its slope."""
     for place in range(len(active)):
@@ -130,8 +148,10 @@ def _ranked(value: float, index: int) -> np.int64:
     return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | index
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-def _optimise(kernel: np.ndarray, state: np.ndarray, steps: int, rounds: int, kept: np.ndarray) -> tuple[int, int]:
+@njit(cache=True, nogil=True, error_model="numpy", fastmath=True, _nrt=False)
+def _optimise(
+    kernel: np.ndarray, state: np.ndarray, steps: int, rounds: int, kept: np.ndarray, scratch: np.ndarray
+) -> tuple[int, int]:
     """Move weight between the best pair of points, in rounds of so many steps, until few points could still gain.
 
     Returns:
@@ -139,7 +159,7 @@ def _optimise(kernel: np.ndarray, state: np.ndarray, steps: int, rounds: int, ke
     """
     size = len(kernel)
     dual, slope, low, high = state[0], state[1], state[2], state[3]
-    diagonal, no_rise, no_fall = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
+    diagonal, no_rise, no_fall = scratch[0], scratch[1], scratch[2]
     for k in range(size):
         diagonal[k] = kernel[k, k]
         no_rise[k], no_fall[k] = _BARRED * (dual[k] >= high[k]), _BARRED * (dual[k] <= low[k])
