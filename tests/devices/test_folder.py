@@ -123,7 +123,7 @@ def test_samples_count_only_once_the_lab_says_done(job, marker):
         ({"samples.csv": TEXT[:-3]}, "line 200"),
         ({"samples.csv": TEXT + "0,0,0\n"}, "201 shots"),
         ({"samples.csv": TEXT.replace("\n", ",0\n")}, "of 4 modes"),
-        ({"samples.csv": TEXT[:-6] + "0,-1,0\n"}, "negative"),
+        ({"samples.csv": TEXT[:-6] + "0,-1,0\n"}, "-1 is not a photon count"),
         ({"samples.npz": "PK\x03\x04"}, r"samples\.npz"),
         ({"samples.csv": TEXT, "samples.txt": TEXT}, r"samples\.csv and samples\.txt"),
     ],
