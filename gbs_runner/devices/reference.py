@@ -1,10 +1,10 @@
 """A slow, independent check on the fast path: compiled gates in Strawberry Fields, sampled by thewalrus."""
 
-import logging
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
+lazy import logging
 
 import numpy as np
 lazy from thewalrus.samples import hafnian_sample_state
@@ -29,7 +29,6 @@ MAX_SECONDS = 6 * 3600.0
 _COUNTS = 512  # photon numbers whose probabilities are worked out
 _REMEDY = "Use a dimmer scale, or `kind: gaussian`, which is exact and far faster."
 _SAMPLING = threading.Lock()  # thewalrus draws from NumPy's one global generator
-_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,9 @@ class StrawberryFieldsDevice(OnTarget):
 
     def draw(self, job: Job) -> Shots:
         limits = self.limits(job.program)
-        _LOG.info("%s: cutoff %d, at most %d photons", job.name, limits.cutoff, limits.max_photons)
+        logging.getLogger(__name__).info(
+            "%s: cutoff %d, at most %d photons", job.name, limits.cutoff, limits.max_photons
+        )
         covariance, means = self.state(job.program)
         options: dict[str, Any] = {"mean": means, "cutoff": limits.cutoff, "max_photons": limits.max_photons}
         counts = np.empty((job.shots, job.program.modes), np.int32)

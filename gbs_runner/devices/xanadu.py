@@ -3,12 +3,12 @@
 import io
 import math
 import time
-import zipfile
 import zlib
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
-from urllib.parse import quote
+lazy import zipfile
+lazy from urllib.parse import quote
 
 import numpy as np
 from pydantic import Field, model_validator

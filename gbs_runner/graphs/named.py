@@ -2,9 +2,9 @@
 
 import os
 import re
-import tempfile
-import zipfile
 from pathlib import Path
+lazy import tempfile
+lazy import zipfile
 
 lazy import platformdirs
 lazy import requests

@@ -46,6 +46,10 @@ def make_problems(dataset: Dataset, settings: EvaluationSettings, seed: int, cop
     ]
 
 
+def _distinct(values: np.ndarray) -> int:
+    return len(np.unique_counts(values).counts)  # a plain np.unique imports numpy.ma, which `plan` would wait for
+
+
 def enough_scaffolds(dataset: Dataset, copies: np.ndarray, settings: EvaluationSettings | None = None) -> bool:
     """Whether scaffold folds would be possible, with several scaffolds in each and none with half the molecules."""
     settings = (settings or EvaluationSettings()).model_copy(update={"split": "scaffold", "repeats": 1})
@@ -132,7 +136,7 @@ def _unfolded(
     roles = roles[target.graphs] if len(roles) else np.full(len(labels), "")
     if settings.shuffle_labels:
         labels = labels.copy()
-        for role in np.unique(roles):
+        for role in sorted(set(roles.tolist())):
             labels[roles == role] = np.random.default_rng([seed, 2]).permutation(labels[roles == role])
     training = np.flatnonzero(np.isin(roles, ["", "train"]))
     seen = labels[training]
@@ -193,7 +197,7 @@ def _check_sizes(problem: Problem, folds: int, several: bool) -> None:
             f"Class {name!r}{of_label}": problem.groups[problem.targets == code] for code, name in enumerate(names)
         }
     for name, groups in parts.items():
-        distinct, needed = len(np.unique(groups)), max(folds, 3)
+        distinct, needed = _distinct(groups), max(folds, 3)
         if distinct >= needed:
             continue
         ties, remedies = "", ["Lower evaluation.folds"]
@@ -229,7 +233,7 @@ def _with_given_split(problem: Problem, names: np.ndarray, roles: np.ndarray) ->
         )
         problem = replace(problem, folds=[Fold(0, 0, train, test)], validation=valid, fitted_on=fitted_on)
     for fold in problem.folds:
-        if len(np.unique(problem.groups[fold.train])) < 3 or len(np.unique(problem.targets[fold.train])) < 2:
+        if _distinct(problem.groups[fold.train]) < 3 or _distinct(problem.targets[fold.train]) < 2:
             raise InputError(
                 f"dataset.split leaves {len(fold.train)} training graphs for {problem.name!r}, too few or all with "
                 "one label. Move more graphs to the training set."

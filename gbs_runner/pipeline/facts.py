@@ -1,7 +1,6 @@
 """What is said of a dataset, by `inspect` and in a result."""
 
 from collections import Counter
-from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -24,7 +23,8 @@ class Spread(Record):
 
     @classmethod
     def of(cls, values: list[int]) -> Spread:
-        return cls(min=min(values), median=median(values), max=max(values))
+        ordered, middle = sorted(values), len(values) // 2
+        return cls(min=ordered[0], median=(ordered[middle] + ordered[~middle]) / 2, max=ordered[-1])
 
 
 class LabelFacts(Record):

@@ -80,10 +80,10 @@ def _evaluation(data: Dataset, copies: np.ndarray, facts: Inspection, labelled: 
     def smallest(groups: np.ndarray) -> int:
         """The fewest groups that any class has."""
         return min(
-            len(np.unique(groups[target.graphs][strata == stratum]))
+            len(set(groups[target.graphs][strata == stratum].tolist()))
             for target in data.targets
             for strata in [target.values if facts.task == "classification" else np.zeros(len(target.graphs))]
-            for stratum in np.unique(strata)
+            for stratum in set(strata.tolist())
         )
 
     alone = smallest(np.arange(len(data)) if data.groups is None else data.groups)
