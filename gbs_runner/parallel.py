@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 lazy from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +50,7 @@ class Executor:
         """Yields the function that starts one item, and returns its future."""
         pool = ThreadPoolExecutor(self.workers)
         try:
-            yield partial(pool.submit, function, shared)
+            yield lambda item: pool.submit(function, shared, item)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

@@ -1,6 +1,6 @@
 """The models of an experiment file. Most blocks are defined beside the stage that they set."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
@@ -125,4 +125,4 @@ class Config(Settings):
 
 def _with_defaults[Block: Settings](block: Block, values: dict[str, Any]) -> Block:
     model = type(block)
-    return model.model_construct(block.model_fields_set, **dict(model.model_validate(values)))
+    return cast(Block, model.model_construct(block.model_fields_set, **dict(model.model_validate(values))))

@@ -11,9 +11,11 @@ from gbs_runner.embedding import Embedded
 from gbs_runner.features.cluster_size import computable_size
 from gbs_runner.features.cluster_table import Clusters, Occurrences
 from gbs_runner.features.fragments import Fragment, describe
-from gbs_runner.features.kind import Shares
+from gbs_runner.features.kind import Attribution, Shares
 from gbs_runner.features.table import Block
 from gbs_runner.optics.noise import Noise
+
+_FRAGMENTS_DESCRIBED = 200
 
 
 def _occurrences(clusters: Clusters, embedded: Embedded, index: int, noise: Noise | None) -> Occurrences:
@@ -44,12 +46,13 @@ def find_fragments(
     return found
 
 
-def share_among_nodes(clusters: Clusters, embedded: Embedded, noise: Noise, shares: Shares) -> np.ndarray:
+def attribute(clusters: Clusters, embedded: Embedded, noise: Noise, shares: Shares) -> Attribution:
     """A column's share goes to its sets of nodes by their probabilities, and a set's to its nodes equally.
 
-    What belongs to no set, such as the share of the continuous attributes, goes to all nodes equally.
+    What belongs to no set, such as the share of the continuous attributes, goes to all nodes equally. The colourings
+    describe the same sets and partly cancel, so a fragment gets what its sets have from all of them.
     """
-    nodes = embedded.graphs[0].nodes
+    (graph,) = embedded.graphs
     (members, sizes), amounts, keys = _occurrences(clusters, embedded, 0, noise)
     distinct, columns = np.unique(keys, return_inverse=True)
     # A device may show a cluster that the model rules out. Its sets then share equally.
@@ -61,7 +64,16 @@ def share_among_nodes(clusters: Clusters, embedded: Embedded, noise: Noise, shar
             known = np.isin(own_keys, distinct)
             np.add.at(of_columns, distinct.searchsorted(own_keys[known]), own_shares[known])
     rates = of_columns / np.bincount(columns.ravel(), amounts.ravel(), len(distinct))
-    of_members = (rates[columns] * amounts).sum(axis=0) / sizes
+    of_sets = (rates[columns] * amounts).sum(axis=0)
     inside = np.arange(members.shape[1]) < sizes[:, None]
-    found = np.bincount(members[inside], np.repeat(of_members, sizes), nodes)
-    return found + (total - found.sum()) / max(nodes, 1)
+    of_nodes = np.bincount(members[inside], np.repeat(of_sets / sizes, sizes), graph.nodes)
+
+    shown = next(place for place, own in enumerate(clusters.colourings) if own.properties == ("label",))
+    _, examples, alike = np.unique(keys[shown], return_index=True, return_inverse=True)
+    of_fragments = np.bincount(alike, of_sets)
+    ranked = np.argsort(-np.abs(of_fragments), kind="stable")[:_FRAGMENTS_DESCRIBED]
+    fragments = [
+        (describe(graph, np.sort(members[row, : sizes[row]]), clusters.colourings[shown]), share)
+        for row, share in zip(examples[ranked].tolist(), of_fragments[ranked].tolist(), strict=True)
+    ]
+    return Attribution(of_nodes + (total - of_nodes.sum()) / max(graph.nodes, 1), fragments)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,6 +29,17 @@ type Shares = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
 FITTED: dict[str, Any] = {"fitted": True}
 """The `json_schema_extra` of a field that fitting fills in, and that users need not know of."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Attributes:
+    nodes: Each node's share. They add up to the columns' shares.
+    fragments: Those with the largest shares, from the largest down.
+    """
+
+    nodes: np.ndarray
+    fragments: list[tuple[Fragment, float]]
 
 
 def fitted_field() -> Any:
@@ -177,6 +189,6 @@ class FeatureKind(Variant):
         """The piece of a graph that each (block, column key) stands for, if it stands for one."""
         raise InputError(f"{self.kind} stand for no fragments of a graph. Use features.kind: labelled.")
 
-    def node_shares(self, embedded: Embedded, noise: Noise, shares: Shares) -> np.ndarray:
-        """The columns' shares of one graph's prediction, handed on to its nodes. The sum stays the same."""
+    def attribute(self, embedded: Embedded, noise: Noise, shares: Shares) -> Attribution:
+        """The columns' shares of one graph's prediction, handed on to its nodes and its fragments."""
         raise InputError(f"{self.kind} describe a whole graph, and not its nodes. Use features.kind: labelled.")

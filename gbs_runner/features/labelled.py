@@ -15,7 +15,7 @@ from gbs_runner.features.attributes import Standard, attribute_block, shared_att
 from gbs_runner.features.cluster_size import MAX_EXACT_NODES, affordable_size, computable_size, typical_work
 from gbs_runner.features.colourings import Colouring, paint
 from gbs_runner.features.fragments import Fragment
-from gbs_runner.features.kind import FeatureKind, Needs, Shares, fitted_field
+from gbs_runner.features.kind import Attribution, FeatureKind, Needs, Shares, fitted_field
 from gbs_runner.features.needs import needs_of, require
 from gbs_runner.features.orbits import OrbitPhotons, Orbits
 from gbs_runner.features.table import Block, Features, Tallies, shots_in
@@ -25,7 +25,7 @@ from gbs_runner.optics.noise import Noise
 from gbs_runner.parallel import Executor
 from gbs_runner.settings import Count, Record
 lazy from gbs_runner.features.cluster_table import Clusters, Row, linear_blocks
-lazy from gbs_runner.features.explanation import find_fragments, share_among_nodes
+lazy from gbs_runner.features.explanation import attribute, find_fragments
 lazy from gbs_runner.optics.shots import Shots
 
 _SECONDS_A_GRAPH = 2e-4
@@ -206,8 +206,8 @@ class Labelled(FeatureKind):
     ) -> list[Fragment | None]:
         return find_fragments(self._clusters, embedded, self.fragment_blocks(features), wanted)
 
-    def node_shares(self, embedded: Embedded, noise: Noise, shares: Shares) -> np.ndarray:
-        return share_among_nodes(self._clusters, embedded, noise, shares)
+    def attribute(self, embedded: Embedded, noise: Noise, shares: Shares) -> Attribution:
+        return attribute(self._clusters, embedded, noise, shares)
 
 
 def _rounding_notes(embedded: Embedded, noise: Noise, largest: int) -> tuple[str, ...]:

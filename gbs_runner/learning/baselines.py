@@ -36,13 +36,13 @@ class OutOfTimeError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """What a baseline is given. `model` and `regressor` are the experiment's own."""
+    """What a baseline is given. `model` and `usual_learner` are the experiment's own."""
 
     name: str
     dataset: Dataset
     problems: Sequence[Problem]
     model: ModelSettings
-    regressor: str
+    usual_learner: str
     seed: int
     control: Callable[[], Features]
     executor: Executor
@@ -68,7 +68,7 @@ class Contest:
         By default the learner is the experiment's if that is least squares, and otherwise the SVM.
         """
         if model is None:
-            ours = make_learner(self.model, self.problems[0], self.regressor)
+            ours = make_learner(self.model, self.problems[0], self.usual_learner)
             kind = "least_squares" if ours.name == "least_squares" else "svm"
             model = ModelSettings(kind=kind, class_weight=self.model.class_weight)
         rivals = [
@@ -79,7 +79,7 @@ class Contest:
     def _on_kernel(self, kernel: Kernel, model: ModelSettings) -> TaskOutcomes:
         found = []
         for problem in self.problems:
-            learner = make_learner(model, problem, self.regressor)
+            learner = make_learner(model, problem, self.usual_learner)
             outcomes = each_outcome(kernel, learner, problem, self.executor, need_merit=False)
             found.append(self.collect("Cross-validating", len(problem.folds), outcomes))
         return found
@@ -94,14 +94,14 @@ def score_baselines(
     seed: int,
     *,
     control: Callable[[], Features],
-    regressor: str = "svm",
+    usual_learner: str = "svm",
     executor: Executor = THREADS,
     progress: Progress = SILENT,
 ) -> dict[str, Scores]:
     """Each baseline's scores, with a paired test against the outcomes `gbs`. `control` makes the control's features."""
     scores = {}
     for name in dict.fromkeys([*(name for name, own in BASELINES.items() if own.always), *evaluation.baselines]):
-        contest = Contest(name, dataset, problems, model, regressor, seed, control, executor, progress)
+        contest = Contest(name, dataset, problems, model, usual_learner, seed, control, executor, progress)
         if not BASELINES[name].always:
             contest = replace(contest, deadline=time.monotonic() + evaluation.baseline_seconds * len(problems))
         try:

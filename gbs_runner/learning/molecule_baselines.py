@@ -43,7 +43,7 @@ def descriptors(contest: Contest) -> TaskOutcomes:
         table = np.array(contest.collect("Computing", len(graphs), rows))
     found = []
     for problem in contest.problems:
-        shared = table, problem, make_learner(contest.model, problem, contest.regressor).balanced
+        shared = table, problem, make_learner(contest.model, problem, contest.usual_learner).balanced
         outcomes = executor.map(_forest, shared, range(len(problem.folds)))
         found.append(contest.collect("Cross-validating", len(problem.folds), outcomes))
     return found

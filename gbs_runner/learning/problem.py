@@ -104,7 +104,7 @@ def _bands(values: np.ndarray, bands: int) -> np.ndarray:
 
 def folds_at(graphs: np.ndarray, places: np.ndarray, repeat: int = 0) -> list[Fold]:
     """The folds in which each graph is tested at its place."""
-    return [Fold(repeat, own, graphs[places != own], graphs[places == own]) for own in np.unique(places).tolist()]
+    return [Fold(repeat, own, graphs[places != own], graphs[places == own]) for own in sorted(set(places.tolist()))]
 
 
 def deal(

@@ -73,7 +73,7 @@ def evaluate(
     by_method = {"gbs": scores.summarise_tasks(best.outcomes, point.problems)} | score_baselines(
         *(point.dataset, point.problems, best.outcomes, config.model, config.evaluation, config.seed),
         control=lambda: best.features.kind.control(part.embedded, part.noise, executor),
-        regressor=part.kind.learner,
+        usual_learner=part.kind.learner,
         executor=executor,
         progress=progress,
     )

@@ -1,20 +1,15 @@
 """Why a model says what it does of one graph: its nodes, its fragments, and the training graphs most like it."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from gbs_runner.errors import InputError, nearest
-from gbs_runner.features.fragments import Fragment
-from gbs_runner.features.kind import Shares
 from gbs_runner.graphs.graph import Graph
 from gbs_runner.pipeline.predict import Applied, Label, Prediction
 from gbs_runner.settings import Record
 
 _FRAGMENTS_LISTED = 8
-_SINGLE_NODES_LISTED = 3  # they have the largest shares, and the drawing already shows them
-_COLUMNS_SEARCHED = 200
 
 
 class NodeShare(Record):
@@ -85,8 +80,8 @@ def explain(applied: Applied, task_name: str | None = None, towards: str | None 
         raise InputError(f"{task.name} is a regression, and has no class {towards!r}. Leave --towards out.")
     wanted = None if towards is None or classes is None else _choose("--towards", towards, list(map(str, classes)))
     split = model.predictor.explain(features.blocks, 0, index, wanted)
-    shares = features.kind.node_shares(part.embedded, part.noise, split.shares)
-    fragments = _fragments(applied, split.shares)
+    shares = features.kind.attribute(part.embedded, part.noise, split.shares)
+    fragments = [FragmentShare(smarts=own.smarts, text=str(own), share=share) for own, share in shares.fragments]
 
     places, similarities = applied.found.nearest[0].tolist(), applied.found.nearest_similarity[0].tolist()
     known = [None if np.isnan(own) else classes[int(own)] if classes else own for own in task.labels[places].tolist()]
@@ -103,7 +98,7 @@ def explain(applied: Applied, task_name: str | None = None, towards: str | None 
         base=split.base,
         nodes=[
             NodeShare(node=name, label=label, share=share)
-            for name, label, share in zip(names, labels, shares.tolist(), strict=True)
+            for name, label, share in zip(names, labels, shares.nodes.tolist(), strict=True)
         ],
         fragments_for=[own for own in fragments if own.share > 0][:_FRAGMENTS_LISTED],
         fragments_against=[own for own in fragments if own.share < 0][:_FRAGMENTS_LISTED],
@@ -123,27 +118,3 @@ def _choose(option: str, name: str | None, names: list[str]) -> int:
         return 0
     guess = name and nearest(name, names)
     raise InputError(f"{f'Did you mean {guess}? ' if guess else ''}Give {option} as one of: {', '.join(names)}.")
-
-
-def _fragments(applied: Applied, shares: Shares) -> list[FragmentShare]:
-    """The largest shares first. Features that stand for the same fragment are added up."""
-    features = applied.features
-    columns = [
-        (block.name, key, share)
-        for block in features.kind.fragment_blocks(features)
-        if block.name in shares
-        for key, share in zip(*(own.tolist() for own in shares[block.name]), strict=True)
-    ]
-    columns = sorted(columns, key=lambda column: -abs(column[2]))[:_COLUMNS_SEARCHED]
-    found = features.kind.fragments(applied.part.embedded, features, [(block, key) for block, key, _ in columns])
-    totals: dict[str, float] = defaultdict(float)
-    examples: dict[str, Fragment] = {}
-    for fragment, (*_, share) in zip(found, columns, strict=True):
-        if fragment is not None:
-            totals[fragment.smarts or str(fragment)] += share
-            examples.setdefault(fragment.smarts or str(fragment), fragment)
-    ranked = sorted(totals, key=lambda key: -abs(totals[key]))
-    for sign in (1, -1):
-        single = [key for key in ranked if not examples[key].edges and sign * totals[key] > 0]
-        ranked = [key for key in ranked if key not in single[_SINGLE_NODES_LISTED:]]
-    return [FragmentShare(smarts=examples[key].smarts, text=str(examples[key]), share=totals[key]) for key in ranked]

@@ -22,7 +22,7 @@ def beside_input(data: Dataset, columns: Mapping[str, Sequence[Any]]) -> list[li
     """The header and the rows. `columns` has a value for each graph. An input column with one of our names yields."""
     ours = ["graph", *columns, "reason"]
     head = [f"input_{name}" if name in ours else name for name in data.columns]
-    table = [head + ours]
+    table: list[list[Any]] = [head + ours]
     for row, own in enumerate(input_order(data)):
         cells = [values[row] for values in data.columns.values()]
         if isinstance(own, Excluded):

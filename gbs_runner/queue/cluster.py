@@ -1,12 +1,12 @@
 """Where work runs: on threads, or on a Dask cluster."""
 
 import importlib.util
-import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
+lazy import logging
 
 lazy import dask.config
 lazy import distributed

@@ -169,4 +169,4 @@ def test_shares_go_to_the_nodes_of_their_fragments_and_add_up():
     pieces = found.kind.fragments(embedded(["CCCC#N"]), found, [(block.name, key) for key in block.columns.tolist()])
     nitrile = block.columns[[sorted(piece.nodes) == ["C", "N"] for piece in pieces]]
     shares = {block.name: (nitrile, np.array([3.0])), "attributes": (np.array(["wave"]), np.array([5.0]))}
-    assert found.kind.node_shares(embedded(["CCCC#N"]), Noise(), shares) == pytest.approx([1, 1, 1, 2.5, 2.5])
+    assert found.kind.attribute(embedded(["CCCC#N"]), Noise(), shares).nodes == pytest.approx([1, 1, 1, 2.5, 2.5])

@@ -2,11 +2,11 @@
 
 import gzip
 import io
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+lazy import zipfile
 
 from gbs_runner.errors import InputError
 
