@@ -17,7 +17,6 @@ from gbs_runner.pipeline.demand import Demand
 from gbs_runner.pipeline.part import Part
 from gbs_runner.text import size_text
 
-_FITS_ANYWHERE = 1e9  # bytes: below this, asking the machine would only slow `plan` down
 _SAMPLED_GRAPHS = 8
 _SPECTRUM_NODES = 300
 _FILE_BYTES = 4_096
@@ -107,7 +106,7 @@ def _memory_limit() -> float:
 
 def shortfall(needs: Estimate, folder: Path | None) -> str | None:
     """Why the run cannot fit this machine, if it cannot."""
-    if needs.memory > _FITS_ANYWHERE and needs.memory > (limit := _memory_limit()):
+    if needs.memory > (limit := _memory_limit()):
         return (
             f"The run needs about {size_text(needs.memory)} of memory, and this machine has {size_text(limit)}. "
             "Use fewer shots, graphs or workers, a lower features.max_photons, or features.kind: orbits."
