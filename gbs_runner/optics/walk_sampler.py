@@ -81,7 +81,7 @@ def _prepare(matrix: np.ndarray, inverse: np.ndarray, loops: np.ndarray, amplitu
     rates = np.append(-np.log1p(-returns[:modes]), returns[modes])
     root_table = alias_tables(rates, roots, np.array([0, modes + 1]))
 
-    step_tables = np.zeros(0, np.uint64)
+    step_tables = None
     if (modes + 1) * len(weights) <= _MAX_ALIAS_SLOTS:
         chances, bounds = weights * reach[:, neighbours], np.append(0, roots[:, None] * len(weights) + first[1:])
         step_tables = alias_tables(chances.ravel(), np.tile(neighbours, modes + 1), bounds)
@@ -102,7 +102,7 @@ def _draw(
     rounds: int,
     floor: float,
     root_table: np.ndarray,
-    step_tables: np.ndarray,
+    step_tables: np.ndarray | None,
     stream: np.uint64,
     indices: np.ndarray,
     done: int,
@@ -116,7 +116,6 @@ def _draw(
 ) -> int:
     """Draw the shots from `done` on. Returns how many are whole, which is fewer than all when a buffer is full."""
     modes, generator = len(reach) - 1, new_generator()
-    aliased = len(step_tables) > 0
     one = np.uint64(1)  # unsigned indices spare numba's check for negative ones
 
     for shot in range(done, len(starts) - 1):
@@ -142,7 +141,7 @@ def _draw(
                     if length == np.uint64(len(path)):
                         return shot
                     last, low, high = node, first[node], first[node + one]
-                    if aliased:
+                    if step_tables is not None:  # numba compiles only the branch that applies
                         node = pick(generator, step_tables, own_tables + low, np.uint64(high - low))
                     else:
                         left = uniform(generator) * (returns[root] if node == root else reach[root, node])
@@ -158,10 +157,11 @@ def _draw(
                     path[length] = node
                     length += one
                     excursions -= node == root
-                if root == modes:
-                    length -= one  # the extra node holds no photon
-                elif (length - before) & one:
-                    length, odd = before, was_odd
+                # The extra node holds no photon, and a loop of odd length is dropped. Neither is worth a branch.
+                is_open = np.uint64(root == modes)
+                is_dropped = (length - before) & (is_open ^ one)
+                length -= is_open + is_dropped * (length - before)
+                odd = was_odd if is_dropped else odd
 
         if is_odd is not None:
             is_odd[shot] = odd

@@ -163,7 +163,7 @@ def test_seeded_walks_are_those_that_stores_of_format_1_hold(graph, scale, displ
 def test_a_graph_too_large_for_alias_tables_keeps_its_moments():
     matrix = scaled(nx.to_numpy_array(nx.gnp_random_graph(130, 0.2, seed=1)), 0.5) + 0.02 * np.eye(130)
     sampler = WalkSampler(GaussianState(matrix, np.full(130, 0.2)))
-    assert sampler._tables[-1].size == 0
+    assert sampler._tables[-1] is None
     assert_moments(draw(sampler, 1, 100_000).to_dense(), *reference_moments(matrix, 0.2))
 
 
