@@ -91,7 +91,8 @@ class Learner:
         targets = problem.targets[fold.train]
         if problem.classes is None:
             return targets, np.ones(len(targets))
-        _, labels, sizes = np.unique(targets, return_inverse=True, return_counts=True)
+        counts = np.bincount(targets)
+        labels, sizes = (np.cumsum(counts > 0) - 1)[targets], counts[counts > 0]
         return labels, len(labels) / (len(sizes) * sizes[labels]) if self.balanced else np.ones(len(labels))
 
     def _solve(self, gram: np.ndarray, problem: Problem, fold: Fold, grid: Sequence[Any]) -> list[Fitted]:

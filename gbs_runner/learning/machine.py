@@ -11,6 +11,8 @@ _ENTRIES_A_COPY = 2**16
 
 type Matrix = np.ndarray | sparse.csr_array
 
+_SIDES = np.array([1.0, -1.0])
+
 
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
@@ -37,13 +39,13 @@ class KernelMachine:
         """The scores that these outputs stand for."""
         if self.rule == "value":
             return outputs[:, 0]
+        if self.rule == "pairs" and len(self.owners) == 1:  # the usual case, of two classes
+            return outputs * _SIDES[self.owners[0]]
         classes = range(self.owners.max() + 1)
         if self.rule == "best":
             return np.column_stack([outputs[:, self.owners == k].max(axis=1, initial=-np.inf) for k in classes])
         first, second = np.eye(len(classes))[self.owners.T]
         margins = outputs @ (first - second)
-        if len(classes) == 2:
-            return margins
         votes = (outputs > 0) @ first + (outputs <= 0) @ second
         return votes + margins / (3 * (np.abs(margins) + 1))  # margins only break ties between votes
 

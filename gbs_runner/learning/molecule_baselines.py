@@ -13,7 +13,7 @@ from gbs_runner.graphs.graph import Graph
 from gbs_runner.graphs.molecules import to_molecule
 from gbs_runner.learning.baselines import Contest, TaskOutcomes
 from gbs_runner.learning.learner import make_learner, widened
-from gbs_runner.learning.problem import Problem
+from gbs_runner.learning.problem import Fold, Problem
 from gbs_runner.learning.terms import Term
 from gbs_runner.learning.validation import Outcome
 
@@ -41,12 +41,14 @@ def descriptors(contest: Contest) -> TaskOutcomes:
     with rdBase.BlockLogs():
         rows = map(_described, graphs)
         table = np.array(contest.collect("Computing", len(graphs), rows))
-    found = []
-    for problem in contest.problems:
-        shared = table, problem, make_learner(contest.model, problem, contest.usual_learner).balanced
-        outcomes = executor.map(_forest, shared, range(len(problem.folds)))
-        found.append(contest.collect("Cross-validating", len(problem.folds), outcomes))
-    return found
+    # The folds of all tasks go out together, so that no worker waits for the last fold of each.
+    jobs = [
+        (problem, fold, make_learner(contest.model, problem, contest.usual_learner).balanced)
+        for problem in contest.problems
+        for fold in problem.folds
+    ]
+    outcomes = iter(contest.collect("Cross-validating", len(jobs), executor.map(_forest, table, jobs)))
+    return [[next(outcomes) for _ in problem.folds] for problem in contest.problems]
 
 
 def _described(graph: Graph) -> np.ndarray:
@@ -55,10 +57,9 @@ def _described(graph: Graph) -> np.ndarray:
     return np.nan_to_num(values).clip(-_LARGEST, _LARGEST).astype(np.float32)
 
 
-def _forest(shared: tuple[np.ndarray, Problem, bool], index: int) -> Outcome:
+def _forest(table: np.ndarray, job: tuple[Problem, Fold, bool]) -> Outcome:
     """Breiman's settings: a third of the descriptors at each split of a regression, and their root for classes."""
-    table, problem, balanced = shared
-    fold = problem.folds[index]
+    problem, fold, balanced = job
     train, test, targets = (
         table[problem.graphs[fold.train]],
         table[problem.graphs[fold.test]],

@@ -37,9 +37,9 @@ def solve(training: Training, grid: Sequence[float]) -> list[Fitted]:
         signs, totals = np.where(labels[points] == first, 1.0, -1.0), np.bincount(places, weights[members])
         shares = weights[members] / np.where(totals > 0, totals, 1)[places]
         path = _path(np.require(kernel, np.float32, ["C", "W"]), signs, totals, grid)
-        for index, (dual, offset, done) in enumerate(path):
-            duals[index, members, pair], offsets[index, pair] = dual[places] * shares, offset
-            converged[index] &= done
+        found, offsets[:, pair], done = zip(*path, strict=True)
+        duals[:, members, pair] = np.array(found)[:, places] * shares
+        converged &= done
     return [
         Fitted(KernelMachine(dual, offset, "pairs", pairs), done)
         for dual, offset, done in zip(duals, offsets, converged.tolist(), strict=True)
@@ -69,7 +69,7 @@ def _path(
     for index, price in enumerate(grid):
         _widen(state, signs, weights, float(price), price / grid[index - 1] if index else 1.0)
         converged = _solve(kernel, state, kept, scratch)
-        yield state[0], _offset(state), converged
+        yield state[0].copy(), _offset(state), converged
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
