@@ -70,12 +70,14 @@ def cluster() -> None:
     """Sampling, storing and counting on a warm cluster, in processor time. The coordinator holds the scheduler too."""
     print("\n| Work | Workers | Shots a second | A worker, a shot | Coordinator, a shot | Workers it can feed |")
     print("|---|" + "--:|" * 5)
-    for name, settings in (
-        ("MUTAG, walk sampler", ["sampling.shots=300000"]),
-        ("MUTAG at displacement 0.25", ["sampling.shots=50000", "embedding.displacement=0.25"]),
+    for name, shares_disk, settings in (
+        ("MUTAG, walk sampler", True, ["sampling.shots=300000"]),
+        ("The same, with the files sent to the coordinator", False, ["sampling.shots=300000"]),
+        ("MUTAG at displacement 0.25", True, ["sampling.shots=50000", "embedding.displacement=0.25"]),
     ):
         for workers in (1, 2):
             with TemporaryDirectory() as jobs, Store(Path(jobs)) as store, open_executor("dask", workers) as executor:
+                executor.shares_disk = shares_disk
                 queue = Queued(store, executor)
                 execute(plan(mutag(*settings, "seed=1", "sampling.shots=2000"), store), queue)
                 planned = plan(mutag(*settings), store)

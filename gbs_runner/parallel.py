@@ -10,7 +10,9 @@ lazy from concurrent.futures import ThreadPoolExecutor
 
 
 class Executor:
-    """Runs work in parallel. For a cluster's sake, functions and their arguments pickle, and never touch the store."""
+    """Runs work in parallel. For a cluster's sake, functions and their arguments pickle, and open no database."""
+
+    shares_disk = True
 
     def __init__(self, workers: int | None = None) -> None:
         self._workers = workers

@@ -89,12 +89,12 @@ class Kernel:
             f"There are too many graphs for a Gram matrix, so {len(self.landmarks):,} landmarks stand in (Nyström)."
         ]
 
-    def fixed_on(self, train: np.ndarray) -> Self:
+    def fixed_on(self, train: np.ndarray, dtype: type = np.float64) -> Self:
         """The kernel that these graphs fit, for all graphs."""
         if self.is_fixed:
             return self
         fixed = copy(self)
-        fixed._values = _gram(self._refitted, train, self._all, None, _INLINE)
+        fixed._values = _gram(self._refitted, train, self._all, None, _INLINE, dtype)
         fixed._values += self._values if self._values.size else 0
         fixed._learnt_from, fixed._refitted = train, []
         return fixed

@@ -110,7 +110,9 @@ class IterativeLeastSquares(Learner):
         return max(self._folds_a_batch(kernel, problem) // problem.inner_folds, 1)
 
     def paths(self, kernel: Kernel, problem: Problem, folds: Sequence[Fold]) -> Iterator[np.ndarray]:
-        # Choosing among values needs far less precision than the fit that is kept.
+        # Choosing among values needs far less precision than the fit that is kept. A kernel that learns comes with
+        # the inner folds of one outer fold, and is fitted once on their graphs, so that they share each product.
+        kernel = kernel.fixed_on(problem.graphs[np.union1d(folds[0].train, folds[0].test)], np.float32)
         for path in self._fitted(kernel, problem, folds, [self.grid] * len(folds), tolerance=1e-2, steps=200):
             yield np.stack([fit.scores for fit in path])
 

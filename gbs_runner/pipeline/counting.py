@@ -12,7 +12,7 @@ from gbs_runner.optics.shots import Shots
 from gbs_runner.parallel import Executor, chunks
 from gbs_runner.pipeline.demand import Demand, Want
 from gbs_runner.queue.cluster import seconds_a_turn
-from gbs_runner.queue.sample_files import decode, encode
+from gbs_runner.queue.sample_files import SampleFiles, decode, encode
 from gbs_runner.queue.task import Batch, Task
 
 type Totals = dict[tuple[str, str], Tallies]
@@ -33,7 +33,7 @@ class Order(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`files` holds the bytes of the batches that were drawn, if they are to be kept. Dask sends arrays uncopied."""
+    """`files` holds the bytes of drawn batches that are yet to be written. Dask sends arrays uncopied."""
 
     batches: list[Batch]
     totals: Totals
@@ -76,15 +76,25 @@ def as_wanted(shots: Shots, task: Task, most: int, total: int | None) -> Shots:
     return task.to_nodes(shots if total is None else shots.with_total(total))
 
 
-def draw_and_count(shared: tuple[LocalDevice, bool], turn: list[Order]) -> Outcome:
-    device, keep = shared
+class Drawing(NamedTuple):
+    """`keep` asks for the batches' files. A worker writes them to `files` if it is given, and else sends them back."""
+
+    device: LocalDevice
+    keep: bool = False
+    files: SampleFiles | None = None
+
+
+def draw_and_count(drawing: Drawing, turn: list[Order]) -> Outcome:
     outcome = Outcome([], {}, [], [])
     for order in turn:
         for batch in order.batches:
-            shots = draw(device, order.task, batch.first_shot, batch.shots)
-            _count(outcome, order, batch, shots)
-            if keep:
-                outcome.files.append(np.frombuffer(encode(shots, batch.task, batch.first_shot), np.uint8))
+            shots = draw(drawing.device, order.task, batch.first_shot, batch.shots)
+            data = encode(shots, batch.task, batch.first_shot) if drawing.keep else b""
+            _count(outcome, order, batch._replace(bytes=len(data)), shots)
+            if drawing.files:
+                drawing.files.write_simulated(batch, memoryview(data))
+            elif drawing.keep:
+                outcome.files.append(np.frombuffer(data, np.uint8))
     return outcome
 
 

@@ -14,7 +14,7 @@ from gbs_runner.errors import IncompleteRunError, InputError
 from gbs_runner.features.table import Tallies, pack, shots_in, unpack
 from gbs_runner.optics.shots import Shots
 from gbs_runner.parallel import THREADS, Executor
-from gbs_runner.pipeline.counting import Totals, as_wanted, draw, draw_and_count, merge, orders, turns
+from gbs_runner.pipeline.counting import Drawing, Totals, as_wanted, draw, draw_and_count, merge, orders, turns
 from gbs_runner.pipeline.demand import Demand, wants_of
 from gbs_runner.pipeline.gate import Consent
 from gbs_runner.pipeline.part import Part
@@ -76,7 +76,7 @@ class InMemory:
                 for span in split(0, demand.shots, demand.part.batch_size(demand.task))
             ]
             part = work[0][0].part
-            shared, items = (_simulator(part), False), map(orders, turns(work, self.executor))
+            shared, items = Drawing(_simulator(part)), map(orders, turns(work, self.executor))
             label, total = f"Sampling on {part.connection.label}", sum(batch.shots for _, batch in work)
             with self.progress.stage(label, total) as advance:
                 for outcome in self.executor.map(draw_and_count, shared, items):

@@ -11,7 +11,7 @@ from typing import cast
 from gbs_runner.devices.device import LocalDevice, RemoteDevice
 from gbs_runner.errors import IncompleteRunError
 from gbs_runner.parallel import Executor
-from gbs_runner.pipeline.counting import Order, Totals, draw_and_count, merge, orders, read_and_count, turns
+from gbs_runner.pipeline.counting import Drawing, Order, Totals, draw_and_count, merge, orders, read_and_count, turns
 from gbs_runner.pipeline.demand import Demand
 from gbs_runner.pipeline.gate import Consent, admit
 from gbs_runner.pipeline.plan import Plan
@@ -141,6 +141,8 @@ class Work:
     def _draw(self, demands: list[Demand], device: LocalDevice, on_shots: Callable[[int], None]) -> None:
         """Draw every queued batch, and wait for those that another runner has."""
         by_id = {demand.task.id: demand for demand in demands}
+        # Writing is most of what a coordinator would do, so workers that see the disk do their own.
+        drawing = Drawing(device, True, self._store.files if self._executor.shares_disk else None)
 
         def claimed(queued: list[tuple[Demand, Batch]]) -> Iterator[list[Order]]:
             for turn in turns(queued, self._executor):
@@ -151,9 +153,10 @@ class Work:
             while queued := [item for item in self._batches(demands) if item[1].state == State.QUEUED]:
                 if claims.free_abandoned():
                     time.sleep(0.1)
-                for outcome in self._executor.map(draw_and_count, (device, True), claimed(queued)):
-                    files = (file.data for file in outcome.files)
-                    self._store.keep_simulated(list(zip(outcome.batches, files, strict=True)))
+                for outcome in self._executor.map(draw_and_count, drawing, claimed(queued)):
+                    for batch, file in zip(outcome.batches, outcome.files, strict=not drawing.files):
+                        self._store.files.write_simulated(batch, file.data)
+                    self._store.keep_simulated(outcome.batches)
                     fresh = [batch.id for batch in outcome.batches]
                     if outcome.totals and self._counted.isdisjoint(fresh):
                         merge(self._totals, outcome.totals)

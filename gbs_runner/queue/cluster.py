@@ -28,9 +28,9 @@ _LOCAL_SETTINGS = {
 class Cluster(Executor):
     """The workers of a Dask scheduler."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, *, shares_disk: bool) -> None:
         super().__init__()
-        self._client = client
+        self._client, self.shares_disk = client, shares_disk
 
     @property
     def workers(self) -> int:
@@ -72,7 +72,7 @@ def open_executor(kind: str, workers: int | None = None, address: str | None = N
                 "Start `dask scheduler` and `dask worker`, or set executor.kind to threads."
             ) from None
         try:
-            yield Cluster(client)
+            yield Cluster(client, shares_disk=address is None)
         except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
             raise IncompleteRunError(
                 f"The Dask cluster lost its scheduler or its workers ({type(error).__name__}). "

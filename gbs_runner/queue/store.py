@@ -144,16 +144,14 @@ class Store(Database):
     def _source(self, batch: Batch) -> str:
         return self.rows("SELECT source FROM tasks WHERE id = ?", (batch.task,))[0][0]
 
-    def keep_simulated(self, drawn: Sequence[tuple[Batch, memoryview]]) -> None:
-        """Count batches that a worker has encoded."""
-        for batch, data in drawn:
-            self.files.write_simulated(batch, data)
+    def keep_simulated(self, drawn: Sequence[Batch]) -> None:
+        """Count batches whose files have been written."""
         with self.transaction() as connection:
             connection.executemany(
                 "UPDATE batches SET state = 'done', bytes = ?, error = NULL, runner = NULL WHERE id = ?",
-                ((len(data), batch.id) for batch, data in drawn),
+                ((batch.bytes, batch.id) for batch in drawn),
             )
-            history = ((batch.id, time.time()) for batch, _ in drawn)
+            history = ((batch.id, time.time()) for batch in drawn)
             connection.executemany("INSERT INTO history VALUES (?, ?, 'draw', 'done', '')", history)
 
     def keep_recorded(self, batch: Batch, shots: Shots, step: str) -> Batch:

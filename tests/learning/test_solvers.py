@@ -93,7 +93,8 @@ def test_iterative_least_squares_equals_the_exact_solution(classes, kind):
         assert found.converged
         np.testing.assert_allclose(found.scores, expected.scores, rtol=0, atol=2e-3)
         np.testing.assert_allclose(found.machine.scores(kernel.grams(*fold[2:]).test), found.scores, rtol=0, atol=1e-8)
-    for paths in zip(*(own.paths(kernel, problem, problem.folds) for own in (exact, iterative)), strict=True):
+    inner, outer = problem.inner(0), kernel.fixed_on(problem.folds[0].train)
+    for paths in zip(exact.paths(outer, problem, inner), iterative.paths(kernel, problem, inner), strict=True):
         assert np.abs(paths[0] - paths[1]).mean() < 0.03
 
 

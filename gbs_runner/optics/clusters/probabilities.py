@@ -29,8 +29,8 @@ def cluster_probabilities(
     nodes = len(matrix)
     # Two more rows: one of zeros, which pads short boundaries, and the border that holds a.
     pair = np.zeros((2, nodes + 2, nodes + 2))
-    inner, identity = pair[:, :nodes, :nodes], np.eye(nodes)
-    inner[0], inner[1] = np.linalg.inv(identity - matrix), np.linalg.inv(identity + matrix)
+    inner = pair[:, :nodes, :nodes]
+    inner[:] = np.linalg.inv(np.eye(nodes) + np.array((-matrix, matrix)))
     loss = per_mode(noise.loss, nodes, "loss")
     kept = np.sqrt(1 - loss)
     if loss.any():
