@@ -53,3 +53,10 @@ def test_a_recording_of_format_2_opens_whole_and_counts_once(cli, lose_database)
     cli("export", folder / "lab.yaml", "out", "--samples", "--format=npy")
     assert np.array_equal(np.load(*Path("out/samples").iterdir()), np.loadtxt(folder / "lab.csv", delimiter=","))
     assert cli("import", folder / "lab.yaml", folder / "lab.csv", "--json")["new_shots"] == 0
+
+
+def test_an_exact_model_of_molecules_predicts_as_it_did(tmp_path):
+    expected = json.loads((HERE / "2" / "expected.json").read_text())["molecules"]
+    rows = gbs.predict(HERE / "2" / "molecules.npz", list(expected), tmp_path)["predictions"]
+    for row, values in zip(rows, expected.values(), strict=True):
+        assert [row["prediction"], *row["interval"], row["similarity"]] == pytest.approx(values, abs=1e-5)
