@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
@@ -69,19 +69,13 @@ def with_reader_flags(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-class Read(NamedTuple):
-    """Attributes:
-    block: The dataset block that read the data, with only the keys that were given.
-    overrides: The `--set` options that are about other blocks.
+def read_source(
+    source: str, overrides: list[str] | None, *, labelled: bool = True, **options: Any
+) -> tuple[Dataset, dict[str, Any], list[str]]:
+    """The data, the dataset block that read it, and the `--set` options that are about other blocks.
+
+    A `--set` key that names no block of a config is a key of its dataset block.
     """
-
-    data: Dataset
-    block: dict[str, Any]
-    overrides: list[str]
-
-
-def read_source(source: str, overrides: list[str] | None, *, labelled: bool = True, **options: Any) -> Read:
-    """A `--set` key that names no block of a config is a key of its dataset block."""
     own, others = [], []
     for override in overrides or ():
         if override.partition("=")[0].partition(".")[0].strip().lower() in Config.model_fields.keys() - {"dataset"}:
@@ -90,4 +84,4 @@ def read_source(source: str, overrides: list[str] | None, *, labelled: bool = Tr
             own.append(f"dataset.{override.removeprefix('dataset.')}")
     given = {"source": source, **{key: value for key, value in options.items() if value is not None}}
     block = load_config({"dataset": given}, own).dataset.model_dump(mode="json", exclude_unset=True, exclude={"source"})
-    return Read(load_dataset(source, labelled=labelled, **block), {"source": source} | block, others)
+    return load_dataset(source, labelled=labelled, **block), {"source": source} | block, others
