@@ -10,7 +10,7 @@ lazy from scipy import linalg
 
 from gbs_runner.errors import InputError
 from gbs_runner.features.table import Block
-from gbs_runner.learning.limits import LANDMARKS, MAX_GRAM_GRAPHS, MAX_SOLVER_GRAPHS, REFITTED_GRAPHS
+from gbs_runner.learning.limits import REFITTED_GRAPHS, usual_landmarks
 from gbs_runner.learning.machine import submatrix
 from gbs_runner.learning.terms import FittedTerm, Term, summed_gram
 from gbs_runner.parallel import THREADS, Executor
@@ -62,10 +62,7 @@ class Kernel:
         self.landmarks: np.ndarray | None = None
         self._all = np.arange(terms[0].values.shape[0])
         graphs = len(self._all)
-        # A few landmarks span a kernel on dense features, so it takes to them sooner.
-        is_dense = not any(sparse.issparse(term.values) for term in terms)
-        if landmarks is None and graphs > (MAX_SOLVER_GRAPHS if is_dense else MAX_GRAM_GRAPHS):
-            landmarks = LANDMARKS
+        landmarks = landmarks or usual_landmarks(graphs, dense=not any(sparse.issparse(own.values) for own in terms))
         self._learnt_from = self._all if landmarks or graphs > REFITTED_GRAPHS else None
         self._refitted = [term for term in terms if term.learns and self._learnt_from is None]
         fixed = [term for term in terms if term not in self._refitted]

@@ -11,7 +11,7 @@ import numpy as np
 lazy import psutil
 
 from gbs_runner.embedding import Embedded
-from gbs_runner.learning.limits import LANDMARKS, MAX_GRAM_GRAPHS, kernel_bytes
+from gbs_runner.learning.limits import kernel_bytes, usual_landmarks
 from gbs_runner.optics.embedding import mean_photons, spectrum
 from gbs_runner.pipeline.demand import Demand
 from gbs_runner.pipeline.part import Part
@@ -56,7 +56,7 @@ def estimate(parts: Sequence[Part], demands: Sequence[Demand], workers: int, *, 
         shared += part.kind.seconds(part.embedded, part.noise, part.shots) + _learning_seconds(part, entries)
         counts += 16 * entries * bool(part.tasks)  # those of every point are in memory at once
         features = max(features, 8 * entries + 600 * graphs)
-        learning = kernel_bytes(graphs) if part.point.problems else 0
+        learning = kernel_bytes(graphs, dense=not part.kind.has_fragments) if part.point.problems else 0
         largest = max(largest, 3_000 * graphs + 24 * entries + learning)
     summaries = counts * (1 - sum(demand.keep for demand in demands) / max(len(demands), 1))
     disk = 2e6 + features + samples + summaries + (jobs * _FILE_BYTES if kept else 0)
@@ -90,7 +90,7 @@ def _photons(embedded: Embedded, index: int) -> float:
 
 def _learning_seconds(part: Part, entries: float) -> float:
     graphs, baselines = len(part.embedded.graphs), part.point.config.evaluation.baselines
-    support = graphs if graphs <= MAX_GRAM_GRAPHS else LANDMARKS
+    support = usual_landmarks(graphs, dense=not part.kind.has_fragments) or graphs
     kernels = 2 + sum(4 if name.startswith("wl") else 1 for name in set(baselines) - {"majority", "size"})
     fits = sum((len(problem.folds) + 1) * (problem.inner_folds + 1) for problem in part.point.problems)
     return support * entries * 2e-10 + kernels * fits * (3e-4 + 2e-8 * graphs * support)

@@ -146,8 +146,7 @@ def test_the_features_choose_the_learner_unless_the_settings_do(model, name):
     assert make_learner(ModelSettings(**model), problem_of([0, 1] * 15), "least_squares").name == name
 
 
-def test_landmarks_take_over_where_a_gram_matrix_is_too_large(monkeypatch):
-    monkeypatch.setattr("gbs_runner.learning.kernels.LANDMARKS", 300)
+def test_landmarks_take_over_where_a_gram_matrix_is_too_large():
     values = np.random.default_rng(0).normal(size=(6_500, 2))
     problem = problem_of((np.hypot(*values.T) > 1.2).astype(int), folds=2, inner_folds=2)
     kernel, learner = Kernel([Term("x", values, "rbf")]), make_learner(ModelSettings(), problem)
