@@ -41,13 +41,10 @@ def descriptors(contest: Contest) -> TaskOutcomes:
     with rdBase.BlockLogs():
         rows = map(_described, graphs)
         table = np.array(contest.collect("Computing", len(graphs), rows))
+    tasks = [(own, make_learner(contest.model, own, contest.usual_learner).balanced) for own in contest.problems]
     # The folds of all tasks go out together, so that no worker waits for the last fold of each.
-    jobs = [
-        (problem, fold, make_learner(contest.model, problem, contest.usual_learner).balanced)
-        for problem in contest.problems
-        for fold in problem.folds
-    ]
-    outcomes = iter(contest.collect("Cross-validating", len(jobs), executor.map(_forest, table, jobs)))
+    jobs = [(task, fold) for task, problem in enumerate(contest.problems) for fold in problem.folds]
+    outcomes = iter(contest.collect("Cross-validating", len(jobs), executor.map(_forest, (table, tasks), jobs)))
     return [[next(outcomes) for _ in problem.folds] for problem in contest.problems]
 
 
@@ -57,9 +54,10 @@ def _described(graph: Graph) -> np.ndarray:
     return np.nan_to_num(values).clip(-_LARGEST, _LARGEST).astype(np.float32)
 
 
-def _forest(table: np.ndarray, job: tuple[Problem, Fold, bool]) -> Outcome:
+def _forest(shared: tuple[np.ndarray, list[tuple[Problem, bool]]], job: tuple[int, Fold]) -> Outcome:
     """Breiman's settings: a third of the descriptors at each split of a regression, and their root for classes."""
-    problem, fold, balanced = job
+    (table, tasks), (task, fold) = shared, job
+    problem, balanced = tasks[task]
     train, test, targets = (
         table[problem.graphs[fold.train]],
         table[problem.graphs[fold.test]],

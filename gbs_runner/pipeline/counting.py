@@ -33,11 +33,14 @@ class Order(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`files` holds the bytes of drawn batches that are yet to be written. Dask sends arrays uncopied."""
+    """`unwritten` has the drawn batches whose files are yet to be written, with their bytes.
+
+    Dask sends arrays uncopied.
+    """
 
     batches: list[Batch]
     totals: Totals
-    files: list[np.ndarray]
+    unwritten: list[tuple[Batch, np.ndarray]]
     damaged: list[Batch]
 
 
@@ -94,7 +97,7 @@ def draw_and_count(drawing: Drawing, turn: list[Order]) -> Outcome:
             if drawing.files:
                 drawing.files.write_simulated(batch, memoryview(data))
             elif drawing.keep:
-                outcome.files.append(np.frombuffer(data, np.uint8))
+                outcome.unwritten.append((batch, np.frombuffer(data, np.uint8)))
     return outcome
 
 

@@ -154,7 +154,7 @@ class Work:
                 if claims.free_abandoned():
                     time.sleep(0.1)
                 for outcome in self._executor.map(draw_and_count, drawing, claimed(queued)):
-                    for batch, file in zip(outcome.batches, outcome.files, strict=not drawing.files):
+                    for batch, file in outcome.unwritten:
                         self._store.files.write_simulated(batch, file.data)
                     self._store.keep_simulated(outcome.batches)
                     fresh = [batch.id for batch in outcome.batches]
